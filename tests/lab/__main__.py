@@ -1,0 +1,87 @@
+"""labctl's command line. Each verb calls the method of Lab that has its name."""
+
+import argparse
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from lab.errors import LabError
+from lab.flavour import FLAVOURS
+from lab.lab import Lab
+from lab.settings import Settings
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="labctl", description="A Kubernetes cluster on this machine. LAB=name picks one of several."
+    )
+    verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
+
+    def verb(name: str, summary: str) -> argparse.ArgumentParser:
+        return verbs.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
+
+    up = verb("up", "install what is missing, start the nodes and wait for DNS")
+    up.add_argument("--flavour", choices=FLAVOURS)
+    up.add_argument("--servers", type=int, metavar="N", help=f"default {Settings.servers}")
+    up.add_argument("--agents", type=int, metavar="N", help=f"default {Settings.agents}")
+    up.add_argument("--kubernetes", metavar="VERSION", help=f"default {Settings.kubernetes}")
+    up.add_argument("--service-cidr", metavar="CIDR[,CIDR]", help="its families become those of nodes and pods too")
+    up.add_argument("--cluster-domain", metavar="DOMAIN")
+    up.add_argument("--system-default-registry", metavar="HOST")
+    up.add_argument("--data-dir", metavar="PATH")
+    for starts_k3s in up, verb("reset", "return to a fresh cluster, faster than down and up"):
+        starts_k3s.add_argument("--disable", action="append", metavar="coredns", help="start k3s with this flag")
+    verb("down", "end the lab's processes and remove its files")
+    verb("exec", "run a command on a node or the controller: exec [NODE] -- COMMAND...")
+    verb("inventory", "print the path of an inventory").add_argument("style", nargs="?", default=None)
+
+    verb("cut", "take a node off the network").add_argument("node")
+    verb("heal", "put it back").add_argument("node")
+    verb("restart", "restart the distribution's service on a node").add_argument("node")
+    verb("upgrade", "move to a release with a newer CoreDNS image").add_argument("--tag")
+    verb("wipe-manifests", "empty the manifests directory of every server")
+    join = verb("join", "add a node and print its name")
+    join.add_argument("role", choices=["server", "agent"])
+    join.add_argument("--no-install", dest="install", action="store_false", help="only a host with sshd")
+    verb("install", "install the distribution on a node that joined without it").add_argument("node")
+    verb("leave", "remove a node").add_argument("node")
+    hints = verb("ignore-hints", "make a node's kube-proxy ignore same-node hints")
+    hints.add_argument("node")
+    hints.add_argument("--undo", dest="ignore", action="store_false")
+    return parser
+
+
+def become(lab: Lab, arguments: list[str]) -> NoReturn:
+    """Replaces this process with the command, so that input, signals and the exit status pass straight through."""
+    match arguments:
+        case ["--", *words] if words:
+            node = None
+        case [node, "--", *words] if words:
+            pass
+        case _:
+            raise LabError("usage: labctl exec [NODE] -- COMMAND...")
+    command = lab.command(words, node)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that.
+    os.execvpe(command[0], command, lab.environment(node))
+
+
+def main(arguments: list[str]) -> None:
+    os.umask(0o022)
+    if arguments[:1] == ["exec"]:
+        become(Lab(), arguments[1:])
+    options = vars(build_parser().parse_args(arguments))
+    result = getattr(Lab(), options.pop("verb").replace("-", "_"))(**options)
+    if isinstance(result, Lab):
+        print(f"Lab {result.name} is up: {', '.join(result.nodes)}")
+    elif result:
+        print(result)
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1:])
+    except LabError as error:
+        sys.exit(f"labctl: {error}")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)

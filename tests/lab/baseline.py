@@ -1,0 +1,83 @@
+"""Remembers which API objects a new cluster has apart from DNS, and removes all others on a reset."""
+
+import json
+from collections.abc import Iterator
+
+from lab.cluster import Cluster
+from lab.kube import SYSTEM, Object
+from lab.waiting import wait_for
+
+# Owners come before what they own, so that nothing is made again behind the sweep.
+NAMESPACED = {
+    "/apis/k3s.cattle.io/v1": ["addons"],
+    "/apis/autoscaling/v2": ["horizontalpodautoscalers"],
+    "/apis/policy/v1": ["poddisruptionbudgets"],
+    "/apis/apps/v1": ["deployments", "daemonsets", "statefulsets", "replicasets", "controllerrevisions"],
+    "/apis/batch/v1": ["cronjobs", "jobs"],
+    "/api/v1": ["services", "pods", "configmaps", "secrets", "serviceaccounts", "resourcequotas", "limitranges"],
+    "/apis/discovery.k8s.io/v1": ["endpointslices"],
+    "/apis/coordination.k8s.io/v1": ["leases"],
+    "/apis/networking.k8s.io/v1": ["networkpolicies"],
+    "/apis/rbac.authorization.k8s.io/v1": ["roles", "rolebindings"],
+}
+COLLECTIONS = [
+    "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
+    "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
+    "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings",
+    "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies",
+    "/apis/apiregistration.k8s.io/v1/apiservices?labelSelector=!kube-aggregator.kubernetes.io/automanaged",
+    *(
+        f"{group}/namespaces/{namespace}/{resource}"
+        for group, resources in NAMESPACED.items()
+        for resource in resources
+        for namespace in ("kube-system", "default")
+    ),
+    "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings",
+    "/apis/rbac.authorization.k8s.io/v1/clusterroles",
+    "/apis/scheduling.k8s.io/v1/priorityclasses",
+    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+    "/api/v1/namespaces",
+    "/api/v1/nodes",
+]
+# Kubernetes makes these by itself, perhaps only after the baseline was taken.
+SELF_MADE = {"default", "kube-root-ca.crt", "extension-apiserver-authentication", "kubernetes"}
+
+
+def record(cluster: Cluster) -> None:
+    baseline = {
+        "objects": [path for path, item in _objects(cluster) if not _belongs_to_dns(item)],
+        "labels": {node["metadata"]["name"]: node["metadata"]["labels"] for node in cluster.api.items("/api/v1/nodes")},
+    }
+    (cluster.directory / "baseline.json").write_text(json.dumps(baseline))
+
+
+def restore(cluster: Cluster) -> None:
+    baseline = json.loads((cluster.directory / "baseline.json").read_text())
+    kept = set(baseline["objects"])
+
+    def nothing_to_sweep() -> bool:
+        strays = [
+            path for path, item in _objects(cluster) if path not in kept and item["metadata"]["name"] not in SELF_MADE
+        ]
+        for path in strays:
+            cluster.api.delete(path, gracePeriodSeconds=0)
+        return not strays
+
+    wait_for(nothing_to_sweep, "added objects to go")
+    cluster.api.delete(f"{SYSTEM}/events")
+    for node in cluster.api.items("/api/v1/nodes"):
+        name = node["metadata"]["name"]
+        labels = dict.fromkeys(node["metadata"]["labels"]) | baseline["labels"][name]
+        patch = {"metadata": {"labels": labels}, "spec": {"unschedulable": None, "taints": None}}
+        cluster.api.patch(f"/api/v1/nodes/{name}", patch)
+
+
+def _objects(cluster: Cluster) -> Iterator[tuple[str, Object]]:
+    for collection in COLLECTIONS:
+        for item in cluster.api.items(collection):
+            yield f"{collection.partition('?')[0]}/{item['metadata']['name']}", item
+
+
+def _belongs_to_dns(item: Object) -> bool:
+    metadata = item["metadata"]
+    return metadata["name"] in ("coredns", "system:coredns") or metadata.get("labels", {}).get("k8s-app") == "kube-dns"

@@ -1,0 +1,5 @@
+"""The lab's one kind of failure."""
+
+
+class LabError(Exception):
+    """The lab could not do what was asked. The message is meant for a person."""

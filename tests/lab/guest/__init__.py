@@ -1,0 +1,1 @@
+"""What runs inside every machine in place of an operating system's boot and systemd."""

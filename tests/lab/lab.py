@@ -1,0 +1,261 @@
+"""The lab's Python API. labctl is a thin layer over it."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from lab import control_plane, lifecycle, network, ssh, upstream, worker
+from lab.addresses import FIRST_NODE, MAX_NODES
+from lab.cluster import Cluster, Node
+from lab.commands import SYSTEM_PATH, Command, run
+from lab.errors import LabError
+from lab.flavour import FLAVOURS
+from lab.k3s.flavour import K3s
+from lab.kube import Object
+from lab.machine import CHECKOUT, STATE
+from lab.probe import Probe
+from lab.query import Answer, query
+from lab.settings import Settings
+from lab.tools import Tools
+from lab.upstream import Upstream
+
+
+class Lab:
+    """A handle on the lab of this name, or else of $LAB. All state is on disk, so handles are interchangeable."""
+
+    def __init__(self, name: str | None = None) -> None:
+        self.name = name or os.environ.get("LAB") or "default"
+        # The length keeps socket paths below the kernel's limit.
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}", self.name):
+            raise LabError(f"a lab's name has up to 32 letters, digits, dashes and underscores, unlike {self.name!r}")
+        self.directory = STATE / self.name
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.down()
+
+    # Life cycle
+
+    def up(self, *, disable: str | Sequence[str] = (), **options: Any) -> Self:
+        """Takes the fields of Settings. A lab that fails to come up stays, for its logs, until down()."""
+        settings = Settings(disable=_as_list(disable), **options)
+        if settings.flavour not in FLAVOURS:
+            raise LabError(f"there is no flavour {settings.flavour}; there is {', '.join(FLAVOURS)}")
+        if os.geteuid() != 0:
+            raise LabError("a lab needs root")
+        Tools(settings.kubernetes).install()
+        STATE.mkdir(parents=True, exist_ok=True)
+        try:
+            self.directory.mkdir(mode=0o700)
+        except FileExistsError:
+            raise LabError(f"lab {self.name} exists already; take it down, or choose another name with LAB") from None
+        settings.save(self.directory / "settings.json")
+        lifecycle.build(self.cluster)
+        return self
+
+    def reset(self, disable: str | Sequence[str] = ()) -> None:
+        """Back to the nodes of up(), with stock DNS; or with none, given disable="coredns"."""
+        lifecycle.reset(self.cluster, _as_list(disable))
+
+    def down(self) -> None:
+        lifecycle.destroy(self.directory)
+
+    # What there is
+
+    @property
+    def is_up(self) -> bool:
+        """Whether up() ran to its end."""
+        return (self.directory / "baseline.json").exists()
+
+    @property
+    def cluster(self) -> Cluster:
+        if not (self.directory / "settings.json").exists():
+            raise LabError(f"lab {self.name} is not up")
+        return Cluster(self.directory)
+
+    @property
+    def nodes(self) -> list[str]:
+        return [node.name for node in self.cluster.nodes]
+
+    @property
+    def servers(self) -> list[str]:
+        return [node.name for node in self.cluster.nodes if node.is_server]
+
+    @property
+    def agents(self) -> list[str]:
+        return [node.name for node in self.cluster.nodes if not node.is_server]
+
+    def node(self, name: str) -> Node:
+        return self.cluster.node(name)
+
+    @property
+    def kubeconfig(self) -> Path:
+        return self.cluster.kubeconfig
+
+    def inventory(self, style: str | None = None) -> Path:
+        return lifecycle.flavour_of(self.cluster).inventory(style)
+
+    @property
+    def k3s(self) -> K3s:
+        """What only k3s has: the manifests directory and the passes of its deploy controller."""
+        return K3s(self.cluster)
+
+    def api_requests(self, user: str = "system:admin") -> list[Object]:
+        """A user's audit events since up(). The default is the user of the kubeconfig on the servers."""
+        return control_plane.requests(self.cluster, user)
+
+    # Running things
+
+    def command(self, command: str | Command, node: str | None = None, cwd: str | Path | None = None) -> list[str]:
+        """The argument list behind exec(), for a caller that starts the process itself, with environment()."""
+        arguments = ["sh", "-c", command] if isinstance(command, str) else [str(argument) for argument in command]
+        if node:
+            return self.node(node).command(arguments, cwd or Path.cwd())
+        return [*self.cluster.hub.network.enter, *arguments]
+
+    def environment(self, node: str | None = None) -> dict[str, str]:
+        if node:
+            return self.node(node).environment
+        cluster = self.cluster
+        path = [Path(sys.executable).parent, cluster.tools.kubernetes_bin, os.environ.get("PATH"), SYSTEM_PATH]
+        return {
+            **os.environ,
+            "LAB": self.name,
+            "PATH": ":".join(str(entry) for entry in path if entry),
+            "KUBECONFIG": str(cluster.kubeconfig),
+            "KUBECACHEDIR": str(self.directory / "kubectl-cache"),
+            "ANSIBLE_CONFIG": str(CHECKOUT / "ansible.cfg"),
+            "ANSIBLE_INVENTORY": str(self.inventory()),
+            "ANSIBLE_SSH_CONTROL_PATH_DIR": str(ssh.directory(cluster) / "control"),
+        }
+
+    def exec(
+        self,
+        command: str | Command,
+        node: str | None = None,
+        *,
+        input: str | None = None,
+        check: bool = False,
+        env: Mapping[str, str] | None = None,
+        cwd: str | Path | None = None,
+        timeout: float = 600,
+    ) -> subprocess.CompletedProcess[str]:
+        """Runs a list of arguments, or a string through the shell, on a node or else on the controller."""
+        return run(
+            self.command(command, node, cwd),
+            input=input,
+            check=check,
+            env={**self.environment(node), **(env or {})},
+            cwd=None if node else cwd,
+            timeout=timeout,
+        )
+
+    def kubectl(
+        self, *arguments: str, input: str | None = None, check: bool = True
+    ) -> subprocess.CompletedProcess[str]:
+        return self.exec(["kubectl", *arguments], input=input, check=check)
+
+    def get(self, *arguments: str, namespace: str = "kube-system") -> Object:
+        """What `kubectl get` prints for these arguments, parsed."""
+        result: Object = json.loads(self.kubectl("get", f"--namespace={namespace}", "--output=json", *arguments).stdout)
+        return result
+
+    # Events
+
+    def cut(self, node: str) -> None:
+        cluster = self.cluster
+        network.cut(cluster, cluster.node(node))
+        control_plane.follow_quorum(cluster)
+
+    def heal(self, node: str) -> None:
+        """Returns when the API works, if it can. The Node turns Ready in its own time."""
+        cluster = self.cluster
+        network.heal(cluster, cluster.node(node))
+        control_plane.follow_quorum(cluster)
+
+    def restart(self, node: str) -> None:
+        lifecycle.flavour_of(self.cluster).restart(self._member(node))
+
+    def upgrade(self, tag: str | None = None) -> str:
+        """Returns the CoreDNS tag that the new release bundles."""
+        return lifecycle.flavour_of(self.cluster).upgrade(tag)
+
+    def wipe_manifests(self) -> None:
+        self.k3s.wipe_manifests()
+
+    def join(self, role: str, install: bool = True) -> str:
+        """Adds a server or an agent, and returns its name."""
+        if role not in FIRST_NODE:
+            raise LabError(f"a node is a server or an agent, not {role}")
+        cluster, taken = self.cluster, self.nodes
+        free = [name for number in range(1, MAX_NODES + 1) if (name := f"{role}{number}") not in taken]
+        if not free:
+            raise LabError(f"a lab has room for {MAX_NODES} {role}s")
+        lifecycle.add_host(cluster, cluster.new_node(free[0]))
+        if install:
+            self.install(free[0])
+        return free[0]
+
+    def install(self, node: str) -> None:
+        if self.node(node).is_installed:
+            raise LabError(f"{node} is installed already")
+        lifecycle.install(self.cluster, self.node(node))
+
+    def leave(self, node: str) -> None:
+        cluster = self.cluster
+        if [server.name for server in cluster.servers] == [node]:
+            raise LabError(f"{node} is the last server; take the lab down instead")
+        lifecycle.remove(cluster, cluster.node(node))
+
+    def ignore_hints(self, node: str, ignore: bool = True) -> None:
+        """Makes a node's kube-proxy ignore same-node hints, as a network plugin with its own balancing does."""
+        cluster = self.cluster
+        if int(cluster.tools.kubernetes_version.split(".")[1]) < 33:
+            raise LabError("kube-proxy knows no same-node hints before Kubernetes 1.33")
+        worker.set_same_node_hints(cluster, self._member(node), honoured=not ignore)
+
+    # DNS
+
+    def query(self, node: str, name: str, type: str = "A", server: str | None = None, tcp: bool = False) -> Answer:
+        """One try of one second, by default at the DNS Service. The name gets no search domain."""
+        cluster = self.cluster
+        return query(cluster.node(node).network, server or cluster.addresses.dns_service[0], name, type, tcp)
+
+    def probe(self, nodes: Sequence[str] | None = None, rate: float = 20, max_seconds: float = 900) -> Probe:
+        """Lookups at this rate from each of these nodes, or else from every installed node that is not cut."""
+        cluster = self.cluster
+        connected = [node for node in cluster.members if not node.is_cut]
+        return Probe(
+            connected if nodes is None else [cluster.node(name) for name in nodes],
+            server=cluster.addresses.dns_service[0],
+            name=f"kubernetes.default.svc.{cluster.settings.cluster_domain}",
+            expected=cluster.addresses.api_service,
+            rate=rate,
+            max_seconds=max_seconds,
+        )
+
+    @property
+    def upstream(self) -> Upstream:
+        """The mock resolver that the nodes' resolv.conf names."""
+        return upstream.default(self.cluster)
+
+    def add_upstream(self, records: Mapping[str, str], tls_name: str = "") -> Upstream:
+        """Starts another mock that maps these names to addresses; with a name for its certificate, also over TLS."""
+        return upstream.add(self.cluster, records, tls_name)
+
+    def _member(self, name: str) -> Node:
+        node = self.node(name)
+        if not node.is_installed:
+            raise LabError(f"nothing is installed on {name} yet")
+        return node
+
+
+def _as_list(values: str | Sequence[str]) -> list[str]:
+    return [part for value in ([values] if isinstance(values, str) else values) for part in value.split(",") if part]

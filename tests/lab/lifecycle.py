@@ -1,0 +1,152 @@
+"""Building, growing, shrinking, resetting and removing a cluster."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from lab import baseline, control_plane, hosts, images, network, ssh, upstream, worker
+from lab.cluster import Cluster, Node
+from lab.commands import in_parallel
+from lab.flavour import FLAVOURS, Flavour
+from lab.kube import SYSTEM, has_condition
+from lab.machine import Machine
+from lab.query import query
+from lab.waiting import wait_for
+
+
+def flavour_of(cluster: Cluster) -> Flavour:
+    return FLAVOURS[cluster.settings.flavour](cluster)
+
+
+def build(cluster: Cluster) -> None:
+    flavour = flavour_of(cluster)
+    cluster.create_credentials()
+    cluster.hub.boot(cluster.name)
+    network.create_bridge(cluster)
+    control_plane.launch(cluster, flavour.version)
+
+    # The API server takes several seconds to start, in which the nodes get ready.
+    ssh.create_keys(cluster)
+    images.build(cluster.image_archive, cluster.tools, flavour.coredns_images, cluster.upstream_authority.certificate)
+    upstream.reset(cluster)
+    nodes = [cluster.new_node(name) for name in cluster.founding_names]
+    in_parallel(lambda node: hosts.boot(cluster, node), nodes)
+    in_parallel(lambda node: worker.prepare(cluster, node, flavour.version), nodes)
+    flavour.write_inventories()
+
+    control_plane.start(cluster)
+    in_parallel(worker.start, nodes)
+    _start_distribution(cluster, nodes)
+    baseline.record(cluster)
+
+
+def add_host(cluster: Cluster, node: Node) -> None:
+    hosts.boot(cluster, node)
+    flavour_of(cluster).write_inventories()
+
+
+def install(cluster: Cluster, node: Node) -> None:
+    flavour = flavour_of(cluster)
+    worker.prepare(cluster, node, flavour.version)
+    worker.start(node)
+    node.installed_marker.touch()
+    flavour.install(node)
+    _wait_until_schedulable(cluster, [node])
+    wait_for(lambda: "KUBE-SVC-" in node.run("sh", "-c", "iptables-save; ip6tables-save"), f"{node.name}'s Services")
+
+
+def remove(cluster: Cluster, node: Node) -> None:
+    network.unplug(cluster, node)
+    node.destroy()
+    flavour_of(cluster).write_inventories()
+    control_plane.follow_quorum(cluster)
+    if control_plane.has_quorum(cluster):
+        cluster.api.delete(f"/api/v1/nodes/{node.name}")
+        # Kubernetes would take a minute to notice that these pods are gone.
+        for pod in cluster.api.items(f"/api/v1/pods?fieldSelector=spec.nodeName={node.name}"):
+            path = "/api/v1/namespaces/{namespace}/pods/{name}".format(**pod["metadata"])
+            cluster.api.delete(path, gracePeriodSeconds=0)
+
+
+def reset(cluster: Cluster, disable: list[str]) -> None:
+    cluster.change_settings(replace(cluster.settings, disable=disable))
+    flavour = flavour_of(cluster)
+    for node in cluster.nodes:
+        network.heal(cluster, node)
+    in_parallel(flavour.uninstall, cluster.nodes)
+    flavour.forget_upgrades()
+    for node in cluster.nodes:
+        if node.name not in cluster.founding_names or not node.is_installed:
+            remove(cluster, node)
+    for node in map(cluster.new_node, cluster.founding_names):
+        if not node.directory.exists():
+            add_host(cluster, node)
+            worker.prepare(cluster, node, flavour.version)
+    control_plane.start(cluster)
+    upstream.reset(cluster)
+
+    def restore_host(node: Node) -> None:
+        hosts.write_resolv_conf(cluster, node)
+        node.systemctl("start", "ssh")
+        worker.start(node)
+        worker.set_same_node_hints(cluster, node, honoured=True)
+
+    in_parallel(restore_host, cluster.nodes)
+    baseline.restore(cluster)
+    # Otherwise an old pod, still stopping, could pass for the new DNS.
+    for node in cluster.nodes:
+        _wait_until_dns_is_gone(cluster, node)
+    _start_distribution(cluster, cluster.nodes)
+
+
+def destroy(directory: Path) -> None:
+    """Relies on no record but the directories themselves, so it also clears up after a crash."""
+    in_parallel(Machine.destroy, [Machine(path) for path in directory.glob("machines/*")])
+    if directory.exists():
+        shutil.rmtree(directory)
+
+
+def _start_distribution(cluster: Cluster, nodes: list[Node]) -> None:
+    flavour = flavour_of(cluster)
+    for node in nodes:
+        node.installed_marker.touch()
+    _wait_until_schedulable(cluster, nodes)
+    # Servers start one by one, as installers start them: at once, they would race to create the DNS Service.
+    for node in cluster.servers:
+        flavour.install(node)
+    in_parallel(flavour.install, [node for node in nodes if not node.is_server])
+    if "coredns" not in cluster.settings.disable:
+        _wait_for_dns(cluster)
+
+
+def _wait_until_schedulable(cluster: Cluster, nodes: list[Node]) -> None:
+    def all_schedulable() -> bool:
+        ready = {
+            item["metadata"]["name"]
+            for item in cluster.api.items("/api/v1/nodes")
+            if has_condition(item, "Ready") and not item["spec"].get("taints")
+        }
+        return all(node.name in ready for node in nodes)
+
+    wait_for(all_schedulable, f"{', '.join(node.name for node in nodes)} to be Ready")
+
+
+def _wait_until_dns_is_gone(cluster: Cluster, node: Node) -> None:
+    wait_for(
+        lambda: "kube-system/kube-dns" not in node.run("sh", "-c", "iptables-save; ip6tables-save"),
+        f"{node.name} to drop the rules of the old DNS Service",
+    )
+
+
+def _wait_for_dns(cluster: Cluster) -> None:
+    def pods_are_ready() -> bool:
+        pods = cluster.api.items(f"{SYSTEM}/pods?labelSelector=k8s-app=kube-dns")
+        return bool(pods) and all(has_condition(pod, "Ready") for pod in pods)
+
+    def answers(node: Node) -> bool:
+        name = f"kubernetes.default.svc.{cluster.settings.cluster_domain}"
+        kind = "AAAA" if ":" in cluster.addresses.api_service else "A"
+        return all(query(node.network, server, name, kind).records for server in cluster.addresses.dns_service)
+
+    wait_for(pods_are_ready, "the DNS pods to be Ready")
+    in_parallel(lambda node: wait_for(lambda: answers(node), f"DNS to answer on {node.name}"), cluster.members)

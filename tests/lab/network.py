@@ -1,0 +1,65 @@
+"""The lab's network: a bridge in the hub, which also routes between pod ranges. Nothing links it to the host."""
+
+from lab.addresses import HUB
+from lab.cluster import Cluster, Node
+
+BRIDGE = "lab0"
+
+# A new namespace inherits some of the host's values, so all that matter are set.
+ROUTER_SYSCTLS = {
+    "ipv4/ip_forward": 1,
+    "ipv4/conf/all/rp_filter": 0,
+    "ipv4/conf/default/rp_filter": 0,
+    "ipv4/conf/all/send_redirects": 0,
+    "ipv4/conf/default/send_redirects": 0,
+    "ipv6/conf/all/forwarding": 1,
+    "ipv6/conf/default/accept_dad": 0,
+}
+
+
+def _bridge_filtering(value: int) -> dict[str, int]:
+    return {"bridge/bridge-nf-call-iptables": value, "bridge/bridge-nf-call-ip6tables": value}
+
+
+def create_bridge(cluster: Cluster) -> None:
+    cluster.hub.network.set_sysctls(ROUTER_SYSCTLS)
+    cluster.hub.network.ip(
+        # Without a fixed hardware address, a bridge takes that of a port and changes it as nodes come and go.
+        f"link add {BRIDGE} address {_hardware_address(HUB)} up type bridge mcast_snooping 0",
+        *cluster.addresses.assignments(HUB, BRIDGE),
+    )
+    cluster.hub.network.set_sysctls(_bridge_filtering(0))
+
+
+def plug_in(cluster: Cluster, node: Node) -> None:
+    pod_ranges = cluster.addresses.pod_ranges(node.number)
+    node.network.set_sysctls(ROUTER_SYSCTLS | _bridge_filtering(1))
+    cluster.hub.network.ip(
+        f"link add {node.name} type veth peer eth0 address {_hardware_address(node.number)} netns {node.network.path}",
+        f"link set {node.name} master {BRIDGE} up",
+        *(f"route replace {pods} via {address}" for pods, address in zip(pod_ranges, node.addresses, strict=True)),
+    )
+    node.network.ip(
+        "link set eth0 up",
+        *cluster.addresses.assignments(node.number, "eth0"),
+        *(f"route add default via {gateway}" for gateway in cluster.addresses.of(HUB)),
+    )
+
+
+def unplug(cluster: Cluster, node: Node) -> None:
+    cluster.hub.network.ip(f"link delete {node.name}")
+
+
+def cut(cluster: Cluster, node: Node) -> None:
+    """Takes down the far end of the cable: the node runs on, and nobody is told."""
+    node.cut_marker.touch()
+    cluster.hub.network.ip(f"link set {node.name} down")
+
+
+def heal(cluster: Cluster, node: Node) -> None:
+    cluster.hub.network.ip(f"link set {node.name} up")
+    node.cut_marker.unlink(missing_ok=True)
+
+
+def _hardware_address(number: int) -> str:
+    return f"02:00:00:00:00:{number:02x}"

@@ -1,0 +1,37 @@
+"""What a lab was asked to be."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from lab.addresses import MAX_NODES, Addresses
+from lab.errors import LabError
+
+
+@dataclass(frozen=True)
+class Settings:
+    servers: int = 3
+    agents: int = 2
+    kubernetes: str = "1.34.3"
+    flavour: str = "k3s"
+    disable: list[str] = field(default_factory=list)
+    service_cidr: str = "10.43.0.0/16"
+    cluster_domain: str = "cluster.local"
+    system_default_registry: str = ""
+    data_dir: str = ""
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.servers <= MAX_NODES or not 0 <= self.agents <= MAX_NODES:
+            raise LabError(f"a lab has 1 to {MAX_NODES} servers and 0 to {MAX_NODES} agents")
+        if self.data_dir and not self.data_dir.startswith("/"):
+            raise LabError(f"the data directory must be an absolute path, not {self.data_dir}")
+        Addresses(self.service_cidr)
+
+    def save(self, path: Path) -> None:
+        draft = path.with_suffix(".new")
+        draft.write_text(json.dumps(asdict(self), indent=2))
+        draft.replace(path)
+
+    @classmethod
+    def load(cls, path: Path) -> "Settings":
+        return cls(**json.loads(path.read_text()))
