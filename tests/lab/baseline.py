@@ -41,11 +41,13 @@ COLLECTIONS = [
 ]
 # Kubernetes makes these by itself, perhaps only after the baseline was taken.
 SELF_MADE = {"default", "kube-root-ca.crt", "extension-apiserver-authentication", "kubernetes"}
+# The distribution makes these again when it starts.
+MADE_AT_START = {"coredns", "system:coredns", "cluster-dns", "k3s"}
 
 
 def record(cluster: Cluster) -> None:
     baseline = {
-        "objects": [path for path, item in _objects(cluster) if not _belongs_to_dns(item)],
+        "objects": [path for path, item in _objects(cluster) if not _is_made_at_start(item)],
         "labels": {node["metadata"]["name"]: node["metadata"]["labels"] for node in cluster.api.items("/api/v1/nodes")},
     }
     (cluster.directory / "baseline.json").write_text(json.dumps(baseline))
@@ -78,6 +80,6 @@ def _objects(cluster: Cluster) -> Iterator[tuple[str, Object]]:
             yield f"{collection.partition('?')[0]}/{item['metadata']['name']}", item
 
 
-def _belongs_to_dns(item: Object) -> bool:
+def _is_made_at_start(item: Object) -> bool:
     metadata = item["metadata"]
-    return metadata["name"] in ("coredns", "system:coredns") or metadata.get("labels", {}).get("k8s-app") == "kube-dns"
+    return metadata["name"] in MADE_AT_START or metadata.get("labels", {}).get("k8s-app") == "kube-dns"

@@ -88,6 +88,8 @@ def reset(cluster: Cluster, disable: list[str]) -> None:
     def restore_host(node: Node) -> None:
         hosts.write_resolv_conf(cluster, node)
         node.systemctl("start", "ssh")
+        if cluster.api.find(f"/api/v1/nodes/{node.name}") is None:
+            node.systemctl("stop", "kubelet")  # It registers its Node only when it starts.
         worker.start(node)
         worker.set_same_node_hints(cluster, node, honoured=True)
 

@@ -7,14 +7,17 @@ import os
 import socket
 import sys
 import threading
+import time
 from pathlib import Path
 
 from lab.errors import LabError
 from lab.k3s.standin import api_port, bootstrap, nodehosts, paths
 from lab.k3s.standin.config import Config
 from lab.k3s.standin.deploy import Watcher
-from lab.kube import Client
+from lab.kube import Client, Object
 from lab.waiting import wait_for
+
+POLL_SECONDS = 15
 
 
 def run_server(config: Config, coredns_tag: str) -> None:
@@ -28,10 +31,12 @@ def run_server(config: Config, coredns_tag: str) -> None:
     _report_ready()  # Before the first pass, as k3s does.
 
     watcher = Watcher(_connect(f"deploy@{name}"), Path(config.manifests), config.disables)
-    watcher.run_pass()
+    _publish(watcher.run_pass())
     writes_hosts = "coredns" not in config.disables
     threading.Thread(target=nodehosts.run, args=[api, name, writes_hosts], daemon=True).start()
-    watcher.poll_forever()
+    while True:
+        time.sleep(POLL_SECONDS)
+        _publish(watcher.run_pass())
 
 
 def run_agent(config: Config) -> None:
@@ -44,6 +49,12 @@ def _connect(agent: str) -> Client:
     api = Client(paths.OWN_KUBECONFIG, agent)
     wait_for(api.is_ready, "the API server", interval=1)
     return api
+
+
+def _publish(pass_record: Object) -> None:
+    draft = paths.LAST_PASS.with_suffix(".new")
+    draft.write_text(json.dumps(pass_record | {"pid": os.getpid()}))
+    draft.replace(paths.LAST_PASS)
 
 
 def _report_ready() -> None:

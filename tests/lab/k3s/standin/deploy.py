@@ -1,23 +1,19 @@
-"""The deploy controller: polls the manifests directory, and applies each file in the name of an Addon."""
+"""The deploy controller: goes through the manifests directory, and applies each file in the name of an Addon."""
 
 import contextlib
 import hashlib
-import json
 import logging
-import os
 import socket
 import time
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NoReturn
 
 from lab.errors import LabError
-from lab.k3s.standin import manifests, objectset, paths
+from lab.k3s.standin import manifests, objectset
 from lab.k3s.standin.kinds import Discovery, Kind
 from lab.kube import SYSTEM, ApiError, Client, Object
 
-POLL_SECONDS = 15
 ADDONS = "/apis/k3s.cattle.io/v1/namespaces/kube-system/addons"
 KINDS_ANNOTATION = "addon.k3s.cattle.io/gvks"
 
@@ -31,21 +27,15 @@ class Watcher:
         self._force = True  # Until one pass has no error in any file.
         self._seen_mtimes: dict[Path, int] = {}
 
-    def poll_forever(self) -> NoReturn:
-        while True:
-            time.sleep(POLL_SECONDS)
-            self.run_pass()
-
-    def run_pass(self) -> None:
-        record = {"pid": os.getpid(), "started": time.time(), "forced": self._force}
+    def run_pass(self) -> Object:
+        """Returns when the pass started, whether it was forced, and its errors."""
+        record = {"started": time.time(), "forced": self._force}
         errors = self._process_files()
         if errors:
             logging.error("Failed to process config: %s", "; ".join(errors))
         else:
             self._force = False
-        draft = paths.LAST_PASS.with_suffix(".new")
-        draft.write_text(json.dumps(record | {"errors": errors}))
-        draft.replace(paths.LAST_PASS)
+        return record | {"errors": errors}
 
     def _process_files(self) -> list[str]:
         try:

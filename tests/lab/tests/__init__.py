@@ -1,0 +1,1 @@
+"""Tests of the lab itself. Those in unit/ need no root."""

@@ -1,0 +1,76 @@
+"""The probe must see what happens, and never pass off silence as success."""
+
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from lab import Lab, LabError, wait_for
+from lab.probe import Probe
+from lab.tests.support import API_NAME, dns_pods
+
+
+@pytest.fixture
+def lab(module_lab: Lab) -> Lab:
+    return module_lab
+
+
+def test_it_keeps_a_rate_of_a_thousand_a_second(lab: Lab) -> None:
+    with lab.probe(["server2"], rate=1000) as probe:
+        time.sleep(2)
+    assert probe.result.sent == pytest.approx(1000 * (probe.ended - probe.started), rel=0.2)
+    assert probe.result.lost == 0
+
+
+def test_it_sees_a_real_outage_from_the_nodes_that_suffer_it(lab: Lab) -> None:
+    dns_node = dns_pods(lab)[0]["spec"]["nodeName"]
+    with lab.probe() as probe:
+        time.sleep(0.5)
+        before_cut = time.time()
+        lab.cut(dns_node)
+        time.sleep(3)
+        lab.heal(dns_node)
+        healed = time.time()
+        time.sleep(2.5)
+
+    assert probe.result.nodes[dns_node].failed == 0
+    for tally in probe.result.without(dns_node).nodes.values():
+        assert tally.sent == pytest.approx(20 * (probe.ended - probe.started), rel=0.2)
+        assert tally.longest_run >= 35
+        assert 15 <= tally.lost < tally.failed
+        assert before_cut - 1 < tally.failure_times[0] < tally.failure_times[-1] < healed + 1.5
+
+
+def test_a_wrong_answer_is_a_lost_lookup(lab: Lab) -> None:
+    with Probe([lab.node("server1")], "10.43.0.10", API_NAME, "10.43.0.99", rate=20, max_seconds=60) as probe:
+        time.sleep(0.3)
+    assert probe.result.lost == probe.result.sent
+    assert probe.result.failures[0].reason == "wrong answer: NOERROR ['10.43.0.1']"
+
+
+def test_it_has_no_result_if_it_died(lab: Lab) -> None:
+    with lab.probe(["server1", "server2"]) as probe:
+        probe.workers["server2"].kill()
+    with pytest.raises(LabError, match="server2 died"):
+        _ = probe.result
+
+
+def test_it_has_no_result_if_its_time_ran_out(lab: Lab) -> None:
+    with lab.probe(["server1"], max_seconds=0.2) as probe:
+        probe.workers["server1"].wait(10)
+    with pytest.raises(LabError, match="ran out of time"):
+        _ = probe.result
+
+
+def test_it_stops_when_its_parent_is_killed(lab: Lab) -> None:
+    script = (
+        "import os, lab\n"
+        "with lab.Lab().probe(['server1']) as probe:\n"
+        "    print(probe.workers['server1'].pid, flush=True)\n"
+        "    os.kill(os.getpid(), 9)"
+    )
+    tests = Path(__file__).resolve().parents[2]
+    parent = lab.exec(["python", "-c", script], cwd=tests, timeout=30)
+    assert parent.returncode == -signal.SIGKILL
+    wait_for(lambda: not Path(f"/proc/{int(parent.stdout)}/exe").exists(), "the worker to end", 10)

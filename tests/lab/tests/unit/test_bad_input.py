@@ -1,0 +1,27 @@
+from typing import Any
+
+import pytest
+
+from lab import Lab, LabError
+from lab.settings import Settings
+
+
+@pytest.mark.parametrize("name", ["../other", "a/b", ".", "x" * 33])
+def test_a_name_cannot_leave_the_state_directory(name: str) -> None:
+    with pytest.raises(LabError, match="a lab's name"):
+        Lab(name)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"servers": 0}, "1 to 20 servers"),
+        ({"service_cidr": "10.43.0.0/33"}, "bad Service range"),
+        ({"service_cidr": "10.43.0.0/16,10.44.0.0/16"}, "one family"),
+        ({"service_cidr": "10.42.0.0/24"}, "overlaps"),
+        ({"data_dir": "relative"}, "absolute"),
+    ],
+)
+def test_impossible_settings_are_refused(options: dict[str, Any], message: str) -> None:
+    with pytest.raises(LabError, match=message):
+        Settings(**options)
