@@ -1,0 +1,24 @@
+---
+namespace: clusterdns
+name: coredns
+version: 0.1.0
+readme: README.md
+authors:
+  - clusterdns.coredns maintainers
+description: Keeps Kubernetes cluster DNS up through node loss, restarts and upgrades
+license:
+  - GPL-3.0-or-later
+tags: [infrastructure, networking, kubernetes, dns, coredns, k3s]
+dependencies:
+  kubernetes.core: ">=5.0.0,<7.0.0"
+repository: https://github.com/clusterdns/coredns
+build_ignore:
+  - ".*"
+  - "*.tar.gz"
+  - Makefile
+  - ansible.cfg
+  - collections
+  - molecule
+  - pyproject.toml
+  - scripts
+  - tests

@@ -1,0 +1,40 @@
+"""Runs one step against the API, with what the hosts have found or done since the last."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from ..module_utils._errors import DnsError
+from ..module_utils._run.state import Run
+from ..plugin_utils._host_action import Action, Vars
+from ..plugin_utils._host_results import HostResults, Surveys
+
+
+class ActionModule(Action):
+    def act(self, arguments: Vars, task_vars: Vars) -> Vars:
+        run, step, selection = Run(**arguments["run"]), arguments["step"], arguments["selection"]
+        if step == "plan" and run.course != "restart":
+            # Left by an earlier use of the role in the same playbook.
+            run = Run()
+        if step == "plan" and run.error:
+            raise DnsError(run.error)
+        hosts = HostResults(task_vars)
+        if problems := hosts.file_problems(run):
+            after = "" if run.uncommitted or run.error else " DNS is as it should be; run again to finish the files."
+            run.error = f"{run.error} The files could not be written: {problems}.{after}".strip()
+        run.manifest_files, run.addon_files = {}, {}
+        surveys = Surveys(task_vars, selection)
+        unread = {server.host for server in surveys.servers if server.problem}
+        module_arguments = {
+            **surveys.module_arguments(run.endpoint),
+            "step": step,
+            "restoring": arguments["restoring"],
+            "run": dataclasses.asdict(run),
+            "probes": hosts.probes(run),
+            "probe_candidates": {
+                host: each for host, each in selection["probe_candidates"].items() if host not in unread
+            },
+        }
+        result: Vars = self._execute_module("clusterdns.coredns._cluster_step", module_arguments, task_vars=task_vars)
+        result.pop("invocation", None)
+        return result

@@ -1,0 +1,16 @@
+"""Carries out a plan's file operations on a server. A failure comes back as data."""
+
+from __future__ import annotations
+
+from ..module_utils._errors import DnsError
+from ..plugin_utils._host_action import Action, Vars
+
+
+class ActionModule(Action):
+    def act(self, arguments: Vars, task_vars: Vars) -> Vars:
+        if not isinstance(arguments["plan"], list) or "__cluster_dns" not in task_vars:
+            raise DnsError(
+                "This role is one step of clusterdns.coredns.cluster_dns and takes its input from that role's plan. "
+                "Out of order it would delete the cluster's DNS. Use clusterdns.coredns.cluster_dns instead."
+            )
+        return self.call("_k3s_files", {"operations": arguments["plan"]}, task_vars)

@@ -1,0 +1,109 @@
+"""What one node sees of cluster DNS."""
+
+from __future__ import annotations
+
+import functools
+import http.client
+import ipaddress
+import random
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from .._host_addresses import local_addresses
+from .client import Question, ask, look_up
+from .questions import address_question, cluster_question, outside_question
+
+TRIES = 3
+MOST_REMOTE_REPLICAS = 8
+LOCALITY_QUERIES = 20
+METRICS_PORT = 9153
+# CoreDNS counts this type apart and no client asks for it, so production traffic cannot blur the count.
+_MARKED_TYPE = "NSEC3"
+_MARKED_COUNTER = re.compile(rf'^coredns_dns_requests_total{{.*type="{_MARKED_TYPE}".*}} (\S+)$', re.MULTILINE)
+_RESOLVER_FILES = ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf")
+
+
+def probe_node(request: dict[str, Any]) -> dict[str, Any]:
+    own = set(local_addresses())
+    node = next((name for name, addresses in request["nodes"].items() if own & set(addresses)), "")
+    if not node:
+        return {"node": ""}
+    local = [replica for replica in request["replicas"] if replica["node"] == node]
+    remote = [replica for replica in request["replicas"] if replica["node"] != node]
+    sample = random.sample(remote, min(len(remote), MOST_REMOTE_REPLICAS))
+    cluster = cluster_question(request["domain"], request["api_address"])
+    outside = outside_question(request["outside_name"])
+    services = request["service_addresses"]
+
+    wanted: list[tuple[str, str, str, str, Question]] = []
+    for protocol in ("udp", "tcp"):
+        wanted += [("service", "", address, protocol, cluster) for address in services]
+        wanted += [("replica", each["node"], each["address"], protocol, cluster) for each in local + sample]
+    for address in services[:1]:
+        wanted.append(("node_name", "", address, "udp", address_question(node, request["nodes"][node][0])))
+        wanted += [("outside", "", address, "udp", outside)] if outside else []
+    with ThreadPoolExecutor(max_workers=32) as pool:
+        checks = list(pool.map(lambda arguments: _check(*arguments), wanted))
+
+    working = not any(check["error"] for check in checks if check["kind"] == "service")
+    measurable = request["same_node_routing"] and local and remote and working
+    return {
+        "node": node,
+        "queries": len(checks),
+        "failures": [check for check in checks if check["error"]],
+        "locality": _locality(services[0], [each["address"] for each in local], cluster.name) if measurable else "",
+        "loopback_resolver": all(map(lacks_usable_resolver, map(_read, _RESOLVER_FILES))),
+    }
+
+
+def _check(kind: str, replica_node: str, server: str, protocol: str, question: Question) -> dict[str, str]:
+    outcome = look_up(functools.partial(ask, server, protocol, question), question, TRIES, pause=0.3)
+    return {
+        "kind": kind,
+        "replica_node": replica_node,
+        "server": server,
+        "protocol": protocol,
+        "error": outcome["error"],
+    }
+
+
+def _locality(service: str, local_pods: list[str], name: str) -> str:
+    """Whether the node's own pods count every query that it sends to the Service."""
+    try:
+        counted = _marked_queries(local_pods)
+        for _query in range(LOCALITY_QUERIES):
+            ask(service, "udp", Question(name, _MARKED_TYPE))
+            before, counted = counted, _marked_queries(local_pods)
+            # CoreDNS counts a query after it has replied, so look twice.
+            if counted <= before and (counted := _marked_queries(local_pods)) <= before:
+                return "remote"
+    except (OSError, ValueError, http.client.HTTPException):
+        return "unknown"
+    return "local"
+
+
+def _marked_queries(pods: list[str]) -> float:
+    total = 0.0
+    for address in pods:
+        connection = http.client.HTTPConnection(address, METRICS_PORT, timeout=2)
+        try:
+            connection.request("GET", "/metrics")
+            total += sum(map(float, _MARKED_COUNTER.findall(connection.getresponse().read().decode())))
+        finally:
+            connection.close()
+    return total
+
+
+def _read(path: str) -> str:
+    return Path(path).read_text(errors="replace") if Path(path).is_file() else ""
+
+
+def lacks_usable_resolver(resolv_conf: str) -> bool:
+    """k3s passes over a file that names no server, or any that a pod could not reach."""
+    try:
+        servers = list(map(ipaddress.ip_address, re.findall(r"^nameserver\s+(\S+)", resolv_conf, re.MULTILINE)))
+    except ValueError:
+        return True
+    return not servers or any(each.is_loopback or each.is_link_local or each.is_unspecified for each in servers)

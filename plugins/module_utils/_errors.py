@@ -1,0 +1,15 @@
+"""The errors that reach the operator. Each message names the cause and, where there is one, the remedy."""
+
+from __future__ import annotations
+
+
+class DnsError(Exception):
+    """Something that stops the run."""
+
+
+class ApiError(DnsError):
+    """The Kubernetes API answered with an error."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status

@@ -1,0 +1,88 @@
+"""Kubernetes objects as plain dictionaries."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+Obj = dict[str, Any]
+
+# Known paths spare every module call the API's discovery requests.
+KINDS = {
+    "Addon": ("k3s.cattle.io/v1", "addons"),
+    "ClusterRole": ("rbac.authorization.k8s.io/v1", "clusterroles"),
+    "ClusterRoleBinding": ("rbac.authorization.k8s.io/v1", "clusterrolebindings"),
+    "ConfigMap": ("v1", "configmaps"),
+    "DaemonSet": ("apps/v1", "daemonsets"),
+    "Deployment": ("apps/v1", "deployments"),
+    "Event": ("v1", "events"),
+    "HorizontalPodAutoscaler": ("autoscaling/v2", "horizontalpodautoscalers"),
+    "Lease": ("coordination.k8s.io/v1", "leases"),
+    "Node": ("v1", "nodes"),
+    "Pod": ("v1", "pods"),
+    "PodDisruptionBudget": ("policy/v1", "poddisruptionbudgets"),
+    "Service": ("v1", "services"),
+    "ServiceAccount": ("v1", "serviceaccounts"),
+}
+
+_SERVER_METADATA = ("creationTimestamp", "generation", "managedFields", "resourceVersion", "uid")
+_SERVER_ANNOTATIONS = ("deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation")
+
+
+class Ref(NamedTuple):
+    kind: str
+    name: str
+    namespace: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
+
+    def new(self, **fields: Any) -> Obj:
+        """An object of this kind and name. A `metadata` argument adds to the name."""
+        metadata = {"name": self.name, **({"namespace": self.namespace} if self.namespace else {})}
+        metadata.update(fields.pop("metadata", {}))
+        return copy.deepcopy({"apiVersion": KINDS[self.kind][0], "kind": self.kind, "metadata": metadata, **fields})
+
+
+def dig(value: Any, *keys: str, default: Any = None) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return default if value is None else value
+
+
+def ref_of(obj: Obj) -> Ref:
+    return Ref(obj.get("kind", ""), name_of(obj), dig(obj, "metadata", "namespace", default=""))
+
+
+def name_of(obj: Obj) -> str:
+    return str(dig(obj, "metadata", "name", default=""))
+
+
+def labels_of(obj: Obj | None) -> dict[str, str]:
+    return dict(dig(obj, "metadata", "labels", default={}))
+
+
+def annotations_of(obj: Obj | None) -> dict[str, str]:
+    return dict(dig(obj, "metadata", "annotations", default={}))
+
+
+def condition(obj: Obj, kind: str) -> Obj:
+    return next((each for each in dig(obj, "status", "conditions", default=[]) if each["type"] == kind), {})
+
+
+def named(items: list[Obj], name: str) -> Obj:
+    return next((item for item in items if item.get("name") == name), {})
+
+
+def essence(obj: Obj) -> Obj:
+    """A copy without what the API server maintains: fit to compare, to save and to apply again."""
+    result = copy.deepcopy(obj)
+    result.pop("status", None)
+    for key in _SERVER_METADATA:
+        result["metadata"].pop(key, None)
+    annotations = result["metadata"].pop("annotations", {})
+    kept = {key: value for key, value in annotations.items() if key not in _SERVER_ANNOTATIONS}
+    if kept:
+        result["metadata"]["annotations"] = kept
+    return result

@@ -1,0 +1,78 @@
+"""What state a pod is in, and why."""
+
+from __future__ import annotations
+
+from .objects import Obj, condition, dig, labels_of, name_of
+
+
+def node_of(pod: Obj) -> str:
+    return str(dig(pod, "spec", "nodeName", default=""))
+
+
+def addresses_of(pod: Obj) -> list[str]:
+    return [each["ip"] for each in dig(pod, "status", "podIPs", default=[])]
+
+
+def is_stopping(pod: Obj) -> bool:
+    return "deletionTimestamp" in pod["metadata"]
+
+
+def has_ended(pod: Obj) -> bool:
+    return dig(pod, "status", "phase") in ("Failed", "Succeeded")
+
+
+def is_active(pod: Obj) -> bool:
+    return not is_stopping(pod) and not has_ended(pod)
+
+
+def is_ready(pod: Obj) -> bool:
+    return is_active(pod) and condition(pod, "Ready").get("status") == "True"
+
+
+def belongs_to(pod: Obj, workload: Obj) -> bool:
+    owner = (workload["kind"], name_of(workload))
+    if workload["kind"] == "Deployment":
+        owner = ("ReplicaSet", f"{name_of(workload)}-{labels_of(pod).get('pod-template-hash')}")
+    return any((each["kind"], each["name"]) == owner for each in dig(pod, "metadata", "ownerReferences", default=[]))
+
+
+def unschedulable_reason(pod: Obj) -> str:
+    scheduled = condition(pod, "PodScheduled")
+    return str(scheduled.get("message", "")) if scheduled.get("reason") == "Unschedulable" else ""
+
+
+def container_states(pod: Obj) -> list[Obj]:
+    status = pod.get("status", {})
+    return [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]
+
+
+def waiting_reasons(pod: Obj) -> set[str]:
+    return {dig(state, "state", "waiting", "reason", default="") for state in container_states(pod)}
+
+
+def restarts(pod: Obj) -> int:
+    return sum(state.get("restartCount", 0) for state in container_states(pod))
+
+
+def trouble(pod: Obj) -> str:
+    """Why a pod is not ready, in the words of the scheduler, the kubelet or the container itself."""
+    if unschedulable_reason(pod):
+        return f"Unschedulable: {unschedulable_reason(pod)}"
+    for state in container_states(pod):
+        if state.get("ready"):
+            continue
+        ended = dig(state, "state", "terminated") or dig(state, "lastState", "terminated")
+        if ended:
+            last_words = " ".join(ended.get("message", "").strip().splitlines()[-3:])
+            return f"{ended.get('reason', 'ended')} (exit code {ended.get('exitCode')}): {last_words}".rstrip(": ")
+        waiting = dig(state, "state", "waiting")
+        if waiting:
+            return f"{waiting.get('reason', 'waiting')}: {waiting.get('message', '')}".rstrip(": ")
+    if dig(pod, "status", "phase") == "Running":
+        return "it runs but fails its readiness probe"
+    return str(dig(pod, "status", "message") or dig(pod, "status", "phase", default="Pending"))
+
+
+def describe(pod: Obj) -> str:
+    place = f" on {node_of(pod)}" if node_of(pod) else ""
+    return f"pod {name_of(pod)}{place} is not ready: {trouble(pod)}"

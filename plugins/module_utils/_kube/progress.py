@@ -1,0 +1,44 @@
+"""Whether a rollout has truly finished. `Available=True` holds all through a failing one, so counts decide."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from . import pods as pod_state
+from .objects import Obj, condition, dig
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: bool
+    # Grows as the rollout advances.
+    advance: int
+    obstacle: str
+
+
+def progress(workload: Obj, pods: list[Obj], lost_nodes: Collection[str]) -> Progress:
+    """Judge a Deployment or DaemonSet. Its pods on lost nodes cannot be waited for, and are excused."""
+    status = workload.get("status", {})
+    active = [pod for pod in pods if pod_state.is_active(pod)]
+    reachable = [pod for pod in active if pod_state.node_of(pod) not in lost_nodes]
+    unready = [pod for pod in reachable if not pod_state.is_ready(pod)]
+    if workload["kind"] == "DaemonSet":
+        wanted, updated = status.get("desiredNumberScheduled", 0), status.get("updatedNumberScheduled", 0)
+        available = status.get("numberAvailable", 0)
+        complete = wanted > 0 and updated == available == wanted == len(reachable)
+    else:
+        wanted, updated = workload["spec"]["replicas"], status.get("updatedReplicas", 0)
+        available = status.get("availableReplicas", 0)
+        complete = updated == wanted == status.get("replicas", 0) == len(active) and available >= len(reachable)
+        complete = complete and (available > 0 or wanted == 0)
+    seen = status.get("observedGeneration", 0) >= workload["metadata"]["generation"]
+
+    if dig(workload, "spec", "paused"):
+        obstacle = "it is paused; `kubectl rollout resume` lets it go on"
+    elif unready:
+        obstacle = pod_state.describe(max(unready, key=lambda pod: pod["metadata"]["creationTimestamp"]))
+    else:
+        counts = f"{updated} of {wanted} pods are updated and {available} available"
+        obstacle = condition(workload, "ReplicaFailure").get("message", counts)
+    return Progress(seen and complete and not unready, updated + available if seen else 0, obstacle)

@@ -1,0 +1,87 @@
+"""What each live object must become, so that k3s's own apply of the manifest then changes no pod."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+
+from .. import _names as names
+from .._k3s import addons, layout, node_hosts
+from .._kube.nodes import Node
+from .._kube.objects import Obj, Ref, annotations_of, dig, labels_of
+from .manifest import SAME_NODE
+from .patches import merge
+from .plan import Plan
+
+# Replaced whole, so that a hand edit is repaired. Elsewhere our fields are laid over the live ones.
+_OWNED_WHOLE = {
+    "Deployment": "spec",
+    "DaemonSet": "spec",
+    "PodDisruptionBudget": "spec",
+    "ClusterRole": "rules",
+    "ClusterRoleBinding": "subjects",
+}
+
+
+def converged(plan: Plan, ref: Ref, live: Obj | None, nodes: Sequence[Node]) -> Obj | None:
+    """The object to write, or None if it should not exist."""
+    desired = plan.desired(ref)
+    if desired is None:
+        return None
+    result: Obj = merge(copy.deepcopy(live), desired)
+    if ref.kind in _OWNED_WHOLE:
+        result[_OWNED_WHOLE[ref.kind]] = copy.deepcopy(desired[_OWNED_WHOLE[ref.kind]])
+    result = merge(result, {"metadata": _ownership(plan.owner, ref, live)})
+
+    if ref in (names.DEPLOYMENT, names.DAEMON_SET):
+        # Dropping the mark of a `kubectl rollout restart` would restart the pods once more.
+        restarted = annotations_of(dig(live, "spec", "template")).get(names.RESTART_ANNOTATION)
+        result = with_restart_mark(result, restarted) if restarted else result
+    if ref == names.DEPLOYMENT:
+        idle = plan.serving != ref
+        remembered = {names.SPREAD_COUNT_ANNOTATION: str(plan.replicas) if idle else None}
+        result = merge(
+            result, {"metadata": {"annotations": remembered}, "spec": {"replicas": 0 if idle else plan.replicas}}
+        )
+    if ref == names.SERVICE:
+        result["spec"].update(selector=desired["spec"]["selector"], internalTrafficPolicy="Cluster")
+        if "trafficDistribution" not in desired["spec"] and result["spec"].get("trafficDistribution") == SAME_NODE:
+            del result["spec"]["trafficDistribution"]
+    if ref == names.CONFIG_MAP:
+        result = merge(result, _node_hosts(plan, live, nodes))
+    return result
+
+
+def with_restart_mark(workload: Obj, time: str) -> Obj:
+    return dict(
+        merge(workload, {"spec": {"template": {"metadata": {"annotations": {names.RESTART_ANNOTATION: time}}}}})
+    )
+
+
+def _ownership(owner: str, ref: Ref, live: Obj | None) -> Obj:
+    """k3s cannot move the Service between Addons itself, and applies an unchanged file no second time."""
+    ours = owner == layout.ADDON
+    labels: Obj = {
+        addons.HASH_LABEL: addons.owner_hash(owner),
+        # A stale or truncated file on one server must not be able to delete what serves.
+        addons.PRUNE_LABEL: "false" if ours and ref != names.BUDGET else None,
+    }
+    annotations: Obj = {} if ours else {key: None for key in annotations_of(live) if key.startswith(names.PREFIX)}
+    annotations.update(addons.owner_annotations(owner))
+    same_author = (names.FORMAT_ANNOTATION in annotations_of(live)) == ours
+    if not same_author or labels_of(live).get(addons.HASH_LABEL) != addons.owner_hash(owner):
+        # k3s removes what this record has and the file lacks. A count in it would drop to 1.
+        annotations[addons.APPLIED_ANNOTATION] = None
+    return {"labels": labels, "annotations": annotations}
+
+
+def _node_hosts(plan: Plan, live: Obj | None, nodes: Sequence[Node]) -> Obj:
+    current = dig(live, "data", node_hosts.KEY)
+    if current is not None and not plan.writes_node_hosts:
+        return {}
+    written_before = annotations_of(live).get(names.NODE_NAMES_ANNOTATION, "").split()
+    written = " ".join(sorted(node.name for node in nodes)) if plan.writes_node_hosts else None
+    return {
+        "metadata": {"annotations": {names.NODE_NAMES_ANNOTATION: written}},
+        "data": {node_hosts.KEY: node_hosts.updated_node_hosts(current or "", nodes, written_before)},
+    }

@@ -1,0 +1,125 @@
+"""The user's partial objects, merged over ours."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+from .. import _names as names
+from .._errors import DnsError
+from .._kube.objects import KINDS, Obj, dig, named, ref_of
+
+# Lists whose items are told apart by something other than their name.
+_ITEM_KEYS = {"topologySpreadConstraints": "topologyKey", "volumeMounts": "mountPath", "hostAliases": "ip"}
+
+_ADDRESSING = ("type", "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "selector")
+_STRATEGY = "Use cluster_dns_max_unavailable and cluster_dns_max_surge."
+_SELECTOR = "k3s would delete the object and make it anew."
+_POD_LABELS = ("spec", "template", "metadata", "labels")
+_GUARDED: dict[str, dict[tuple[str, ...], str]] = {
+    "Deployment": {
+        ("spec", "replicas"): "Use cluster_dns_replicas.",
+        ("spec", "strategy"): _STRATEGY,
+        ("spec", "paused"): "No rollout would finish.",
+        ("spec", "selector"): _SELECTOR,
+        (*_POD_LABELS, "k8s-app"): "The Service selects the pods by it.",
+    },
+    "DaemonSet": {("spec", "updateStrategy"): _STRATEGY, ("spec", "selector"): _SELECTOR},
+    "Service": {
+        **dict.fromkeys((("spec", key) for key in _ADDRESSING), "Every pod depends on it; add a second Service."),
+        ("spec", "internalTrafficPolicy"): "Local has no fallback: a node without a DNS pod would have no DNS.",
+    },
+    "ConfigMap": {
+        ("data", "Corefile"): "Use cluster_dns_corefile.",
+        ("data", "NodeHosts"): "Use cluster_dns_static_hosts.",
+    },
+    "PodDisruptionBudget": {("spec", "selector"): "The budget would no longer count the right pods."},
+    "ClusterRoleBinding": {("roleRef",): "Kubernetes does not allow that."},
+}
+
+
+def merge(base: Any, patch: Any, key: str = "") -> Any:
+    """Mappings merge by key and null removes; named list items merge by name; tolerations add; the rest replaces."""
+    if isinstance(patch, dict):
+        result = dict(base) if isinstance(base, dict) else {}
+        for name, value in patch.items():
+            result[name] = merge(result.get(name), value, name)
+        return {name: value for name, value in result.items() if value is not None}
+    if isinstance(patch, list) and isinstance(base, list):
+        if key == "tolerations":
+            return base + [each for each in patch if each not in base]
+        identity = _ITEM_KEYS.get(key, "name")
+        if base and all(isinstance(each, dict) and identity in each for each in base):
+            return _merge_items(base, patch, identity, key)
+    return copy.deepcopy(patch)
+
+
+def _merge_items(base: list[Obj], patch: list[Any], identity: str, key: str) -> list[Obj]:
+    items = {item[identity]: item for item in base}
+    for item in patch:
+        if not isinstance(item, dict) or not isinstance(item.get(identity), str):
+            raise DnsError(
+                f"An item of {key} in cluster_dns_patches has no {identity}, so it cannot be matched. Add it."
+            )
+        items[item[identity]] = merge(items.get(item[identity]), item)
+    return list(items.values())
+
+
+def refuse_strays(patches: Sequence[Obj]) -> None:
+    targets = {ref.kind: ref for ref in names.MANAGED}
+    for index, patch in enumerate(patches):
+        target = targets.get(patch["kind"])
+        if target is None:
+            raise DnsError(
+                f"cluster_dns_patches[{index}] has kind {patch['kind']}, which the manifest does not hold. "
+                f"Use one of: {', '.join(targets)}."
+            )
+        given = merge(target.new(), patch)
+        if ref_of(given) != target or given.get("apiVersion") != KINDS[target.kind][0]:
+            raise DnsError(
+                f"cluster_dns_patches[{index}] names another object than {target} ({KINDS[target.kind][0]}). "
+                f"Correct its apiVersion and metadata, or leave them out."
+            )
+
+
+def apply_patches(obj: Obj, patches: Sequence[Obj]) -> Obj:
+    for index, patch in enumerate(patches):
+        if patch["kind"] == obj["kind"]:
+            patched = merge(obj, patch)
+            _refuse_harm(obj, patched, f"cluster_dns_patches[{index}]")
+            obj = patched
+    return obj
+
+
+def _refuse_harm(before: Obj, after: Obj, patch_name: str) -> None:
+    for path, why in _GUARDED.get(before["kind"], {}).items():
+        if dig(before, *path) != dig(after, *path):
+            raise DnsError(f"{patch_name} changes {'.'.join(path)} of the {before['kind']}, which is refused. {why}")
+    _refuse_misshapen(before, after, patch_name, before["kind"])
+    if _dns_ports(before) != _dns_ports(after):
+        raise DnsError(
+            f"{patch_name} changes port 53 of the {before['kind']}, which is refused: k3s cannot tell its UDP and TCP "
+            f"entries apart when it applies a change. Leave them out of the patch."
+        )
+
+
+def _refuse_misshapen(before: Any, after: Any, patch_name: str, path: str) -> None:
+    """The plan reads on in the patched object, so what was a mapping or a list must stay one."""
+    if isinstance(before, (dict, list)) and after is not None and not isinstance(after, type(before)):
+        shape = "a mapping" if isinstance(before, dict) else "a list"
+        raise DnsError(f"{patch_name} gives {path} the wrong type. It must be {shape}.")
+    if isinstance(before, dict) and after is not None:
+        for key, value in before.items():
+            if key in ("metadata", "spec", "template", "containers", "tolerations") and key not in after:
+                raise DnsError(f"{patch_name} empties {path}.{key}, which is needed. Check the patch's indentation.")
+            _refuse_misshapen(value, after.get(key), patch_name, f"{path}.{key}")
+    if isinstance(before, list) and after is not None:
+        for index, (old, new) in enumerate(zip(before, after)):
+            _refuse_misshapen(old, new, patch_name, f"{path}[{index}]")
+
+
+def _dns_ports(obj: Obj) -> list[Obj]:
+    container = named(dig(obj, "spec", "template", "spec", "containers", default=[]), names.CONTAINER)
+    ports = container.get("ports") or dig(obj, "spec", "ports", default=[])
+    return [port for port in ports if 53 in (port.get("port"), port.get("containerPort"))]

@@ -1,0 +1,53 @@
+"""Refuses a pod template that could not work, whichever variables and patches made it."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+
+from .. import _names as names
+from .._api import parse_quantity
+from .._errors import DnsError
+from .._kube.objects import Obj, dig, named
+from .._settings.pod_values import toleration
+from .._settings.values import integer, reject
+from .manifest import LOST_NODE_TAINTS
+
+# Far below what CoreDNS needs to start. A value under it has lost its unit.
+_LEAST_MEMORY_LIMIT = 8 << 20
+
+
+def refuse_unworkable_pod(pod_spec: Obj, lameduck: float) -> None:
+    _refuse_impossible_resources(named(pod_spec["containers"], names.CONTAINER).get("resources", {}))
+    for index, given in enumerate(pod_spec["tolerations"]):
+        parsed = toleration(given, f"Toleration {index + 1} of the pod")
+        if parsed["key"] in LOST_NODE_TAINTS and parsed.get("effect") != "NoExecute":
+            raise DnsError(
+                f"A toleration of {parsed['key']} without effect NoExecute would send replacements to dead nodes. "
+                f"Remove it, and use cluster_dns_node_loss_toleration_seconds."
+            )
+    grace = integer(0, 86400)(pod_spec.get("terminationGracePeriodSeconds", 30), "terminationGracePeriodSeconds")
+    if lameduck and lameduck >= grace:
+        raise DnsError(
+            f"A lameduck of {lameduck:g} s is not shorter than the pod's termination grace of {grace} s, so CoreDNS "
+            f"would be killed while it answers. Lower cluster_dns_lameduck_seconds, or raise "
+            f"terminationGracePeriodSeconds with a patch."
+        )
+
+
+def _refuse_impossible_resources(resources: Obj) -> None:
+    for name, limit in resources.get("limits", {}).items():
+        if name == "memory" and _quantity(limit, "The memory limit") < _LEAST_MEMORY_LIMIT:
+            reject(limit, "The memory limit", "enough for CoreDNS to start; write it with a unit, such as 512Mi")
+        request = dig(resources, "requests", name, default=0)
+        if _quantity(request, f"The {name} request") > _quantity(limit, f"The {name} limit"):
+            raise DnsError(
+                f"The {name} request ({request}) is above its limit ({limit}). Set both in cluster_dns_resources, "
+                f"or remove the limit with null."
+            )
+
+
+def _quantity(value: object, what: str) -> Decimal:
+    try:
+        return parse_quantity(value)
+    except ValueError:
+        reject(value, what, "a quantity such as 100m or 512Mi")

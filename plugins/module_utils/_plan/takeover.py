@@ -1,0 +1,139 @@
+"""The plan of site.yml on k3s."""
+
+from __future__ import annotations
+
+from .. import _names as names
+from .._errors import DnsError
+from .._k3s import addons, files, layout, ownership
+from .._k3s.image import choose_image
+from .._k3s.network import Network, find_network
+from .._k3s.roster import Roster
+from .._kube.objects import Obj, annotations_of, dig, name_of
+from .._settings.settings import Settings
+from .._text import counted, listing
+from .._yaml import dump_documents
+from .corefile_checks import dropped_edits, lameduck_seconds
+from .objects import build_objects, rival_budget
+from .observation import Observation
+from .plan import Plan
+
+# A server that staged its files this lately may still be in its first, forced pass.
+_JUST_STARTED_SECONDS = 15
+
+
+def is_ours(obj: Obj | None) -> bool:
+    return addons.is_owned_by(obj, layout.ADDON) and names.FORMAT_ANNOTATION in annotations_of(obj)
+
+
+def plan_takeover(settings: Settings, seen: Observation, roster: Roster, same_node_routing: bool) -> Plan:
+    network = find_network(seen, roster)
+    method = files.choose_method(settings.k3s_disable_method, roster)
+    for server in roster.present:
+        ownership.refuse_foreign_files(server)
+        ownership.refuse_collateral(server, method)
+    ownership.refuse_foreign_objects(seen, network.addresses)
+
+    image = choose_image(settings.image, seen, roster, method)
+    objects, replicas = build_objects(settings, seen, network, image.name, same_node_routing)
+    manifest = layout.HEADER + dump_documents(objects)
+    applied = seen.applied_checksum(layout.ADDON)
+    changes = applied != files.checksum(manifest)
+    if changes:
+        roster.refuse_if_incomplete("The manifest has to change")
+
+    failing = _failing_manifests(seen, roster)
+    corefile = next(obj["data"]["Corefile"] for obj in objects if obj["kind"] == "ConfigMap")
+    file_plan = files.plan_takeover(roster, method, manifest, applied, hold=bool(failing and applied and changes))
+    roster.refuse_unwritable(file_plan.hosts)
+    how = "a skip file" if method == "skip_file" else "a skip file and its config"
+    return Plan(
+        owner=layout.ADDON,
+        checksums=[files.checksum(manifest)],
+        objects=objects,
+        replicas=replicas,
+        network=network,
+        files=file_plan,
+        writes_node_hosts=method == "config"
+        or any(server.disabled_at or roster.is_disabled_now(server) for server in roster.present),
+        waits_for_pass=bool(failing) or _stock_is_being_applied(seen, roster),
+        description=[
+            f"Image {image.name}, {image.origin}.",
+            f"k3s's own add-on is disabled by {how}, and {layout.MANIFEST_FILE} is on "
+            f"{counted(len(roster.present), 'server')}.",
+        ],
+        notes=[
+            *roster.notes(),
+            *_corefile_notes(settings, seen, roster, network, corefile),
+            *_budget_notes(settings, seen),
+            *_method_notes(method, roster),
+            *(
+                f"k3s has not been able to apply {path}. While it fails, k3s re-applies every manifest each 15 s."
+                for path in failing
+            ),
+        ],
+    )
+
+
+def _failing_manifests(seen: Observation, roster: Roster) -> list[str]:
+    """Other manifests whose Addon shows the content of no server's copy."""
+    sums: dict[str, set[str]] = {}
+    for server in roster.started:
+        for path in set(server.applied) - {layout.STOCK_FILE, layout.MANIFEST_FILE}:
+            sums.setdefault(server.path(path), set()).add(server.checksums[path])
+    return [
+        source
+        for name, addon in seen.addons.items()
+        if (source := dig(addon, "spec", "source")) in sums
+        and "" not in sums[source]
+        and seen.applied_checksum(name) not in sums[source] - {""}
+    ]
+
+
+def _stock_is_being_applied(seen: Observation, roster: Roster) -> bool:
+    """A server that has just started applies stock. One that found our Service fails, and so keeps on applying it."""
+    ages = [server.staged_seconds_ago for server in roster.started if layout.STOCK_FILE in server.applied]
+    fails = is_ours(seen.live.get(names.SERVICE))
+    return any(fails or (age is not None and age < _JUST_STARTED_SECONDS) for age in ages)
+
+
+def _corefile_notes(settings: Settings, seen: Observation, roster: Roster, network: Network, planned: str) -> list[str]:
+    notes = [] if lameduck_seconds(planned) else ["The Corefile has no lameduck, so each rollout drops lookups."]
+    live = seen.live.get(names.CONFIG_MAP)
+    edits = [] if is_ours(live) else dropped_edits(seen.corefile, planned, network.domain)
+    if not edits:
+        return notes
+    shown = "; ".join(edits[:5]) + ("; ..." if len(edits) > 5 else "")
+    # An edit under the active add-on would be gone at the next restart anyway. Any other was meant to last.
+    lasting = not any(
+        layout.STOCK_FILE in server.applied or layout.SKIP_FILE in server.marked for server in roster.started
+    )
+    if lasting and not settings.shapes_corefile:
+        raise DnsError(
+            f"The live Corefile has settings that ours would drop ({shown}). Carry them over with the Corefile "
+            f"variables, such as cluster_dns_upstreams, or keep the whole file with cluster_dns_corefile."
+        )
+    return [*notes, f"These lines of the earlier Corefile are not in ours: {shown}."]
+
+
+def _budget_notes(settings: Settings, seen: Observation) -> list[str]:
+    budget = rival_budget(seen)
+    if budget is None:
+        return []
+    if settings.mode == "per_node":
+        raise DnsError(
+            f"The PodDisruptionBudget {name_of(budget)} selects the DNS pods. Over a DaemonSet's pods Kubernetes "
+            f"cannot compute it, and it would block drains. Delete it; the manifest brings its own."
+        )
+    return [f"Your PodDisruptionBudget {name_of(budget)} covers the DNS pods, so the manifest adds none."]
+
+
+def _method_notes(method: str, roster: Roster) -> list[str]:
+    notes = []
+    if method == "config":
+        notes.append("With the add-on disabled in its config, k3s keeps no node names: rerun after a node joins.")
+    elif any(server.installer_wipes_manifests for server in roster.present):
+        notes.append("Your installer wipes the manifests directory, skip file included: rerun after each of its runs.")
+    waiting = [server.host for server in roster.present if not server.has_started]
+    if waiting:
+        notes.append(f"k3s has not started on {listing(waiting)}. The files are there for when it does.")
+    return notes

@@ -1,0 +1,13 @@
+"""Times as the Kubernetes API writes them."""
+
+from __future__ import annotations
+
+from datetime import datetime, timezone
+
+
+def timestamp() -> str:
+    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def seconds_since(time: str) -> float:
+    return (datetime.now(timezone.utc) - datetime.fromisoformat(time.replace("Z", "+00:00"))).total_seconds()

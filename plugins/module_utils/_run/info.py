@@ -1,0 +1,75 @@
+"""The work of the coredns_info module."""
+
+from __future__ import annotations
+
+from .._api import Api
+from .._k3s.addons import OWNER_ANNOTATION
+from .._kube import pods as pod_state
+from .._kube.objects import Obj, Ref, annotations_of, dig, labels_of, name_of
+from .._kube.progress import progress
+from .._kube.selectors import as_query, selects
+from .._plan.observation import read_nodes
+
+
+def read_info(api: Api, name: str, namespace: str) -> Obj:
+    workload = api.get(Ref("Deployment", name, namespace))
+    if not dig(workload, "spec", "replicas"):
+        workload = api.get(Ref("DaemonSet", name, namespace)) or workload
+    info: Obj = {"kubernetes_version": api.version(), "exists": workload is not None}
+    if workload is None:
+        return info
+
+    spec, per_node = workload["spec"], workload["kind"] == "DaemonSet"
+    pods = [
+        pod for pod in api.find("Pod", namespace, as_query(spec["selector"])) if pod_state.belongs_to(pod, workload)
+    ]
+    rollout = progress(workload, pods, [node.name for node in read_nodes(api) if not node.ready])
+    rolling = dig(spec, "updateStrategy" if per_node else "strategy", "rollingUpdate", default={})
+    container = spec["template"]["spec"]["containers"][0]
+    return {
+        **info,
+        "mode": "per_node" if per_node else "spread",
+        "replicas": dig(workload, "status", "desiredNumberScheduled", default=0) if per_node else spec["replicas"],
+        "ready_replicas": sum(map(pod_state.is_ready, pods)),
+        "max_unavailable": rolling.get("maxUnavailable"),
+        "max_surge": rolling.get("maxSurge"),
+        "image": container["image"],
+        "resources": container.get("resources", {}),
+        "rollout_complete": rollout.done,
+        "rollout_obstacle": "" if rollout.done else rollout.obstacle,
+        "addon": annotations_of(workload).get(OWNER_ANNOTATION, ""),
+        "corefile": _corefile(api, spec["template"], namespace),
+        "pods": [_pod(pod) for pod in pods if pod_state.is_active(pod)],
+        "service": _service(api, spec["template"], namespace),
+    }
+
+
+def _pod(pod: Obj) -> Obj:
+    ready = pod_state.is_ready(pod)
+    return {
+        "name": name_of(pod),
+        "node": pod_state.node_of(pod),
+        "addresses": pod_state.addresses_of(pod),
+        "ready": ready,
+        "trouble": "" if ready else pod_state.trouble(pod),
+    }
+
+
+def _corefile(api: Api, template: Obj, namespace: str) -> str:
+    mounted = filter(None, (dig(volume, "configMap", "name") for volume in template["spec"].get("volumes", [])))
+    found = (dig(api.get(Ref("ConfigMap", name, namespace)), "data", "Corefile") for name in mounted)
+    return str(next(filter(None, found), ""))
+
+
+def _service(api: Api, template: Obj, namespace: str) -> Obj:
+    for service in api.find("Service", namespace):
+        spec = service["spec"]
+        serves_dns = any(port["port"] == 53 for port in spec.get("ports", []))
+        if serves_dns and spec.get("selector") and selects({"matchLabels": spec["selector"]}, labels_of(template)):
+            return {
+                "name": name_of(service),
+                "uid": service["metadata"]["uid"],
+                "addresses": spec.get("clusterIPs", []),
+                "traffic_distribution": spec.get("trafficDistribution", ""),
+            }
+    return {}

@@ -1,0 +1,39 @@
+"""Who is to send real queries, and to what."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from .._k3s.network import Network
+from .._k3s.roster import Roster
+from .._kube import pods as pod_state
+from .._kube.nodes import Node
+from .._kube.objects import Obj
+from .status import ready_replicas
+
+
+def choose_probe_hosts(candidates: Mapping[str, Obj], roster: Roster, nodes: Sequence[Node]) -> dict[str, str]:
+    """Each host to probe from, with the Node that it seems to be. Hosts with no tie to the cluster are left out."""
+    chosen = {}
+    for host, candidate in candidates.items():
+        node = roster.nodes.get(host) or next((node for node in nodes if node.goes_by(candidate["names"])), None)
+        if node.ready if node else candidate["listed"]:
+            chosen[host] = node.name if node else ""
+    return chosen
+
+
+def probe_request(
+    network: Network, outside_name: str, same_node_routing: bool, pods: Sequence[Obj], nodes: Sequence[Node]
+) -> Obj:
+    return {
+        "nodes": {node.name: node.addresses for node in nodes},
+        "replicas": [
+            {"node": pod_state.node_of(pod), "address": pod_state.addresses_of(pod)[0]}
+            for pod in ready_replicas(pods, nodes)
+        ],
+        "service_addresses": network.addresses,
+        "domain": network.domain,
+        "api_address": network.api_address,
+        "outside_name": outside_name,
+        "same_node_routing": same_node_routing,
+    }

@@ -1,0 +1,115 @@
+"""Replaces DNS pods without dropping their queries."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from collections.abc import Callable, Iterable
+
+from .. import _names as names
+from .._api import Api
+from .._errors import DnsError
+from .._kube import pods as pod_state
+from .._kube.objects import Obj, Ref, annotations_of, labels_of, ref_of
+from .._kube.strategy import Strategy, for_deployment, is_crowded_out
+from .._plan.observation import read_nodes, read_pods
+from .._plan.patches import merge
+from .._plan.sizing import pod_to_move
+from .rollout import Rollout
+from .waiting import Waiter
+
+# Time for every node's proxy to forget a pod that has left the Service.
+DRAIN_SECONDS = 3
+MOVE_SECONDS = 60
+HOPELESS_RESTARTS = 3
+
+Change = Callable[["Obj | None"], "Obj | None"]
+
+
+def _is_ours(pod_or_template: Obj | None) -> bool:
+    """Our pods go on answering while they stop. Others may exit before the proxies have forgotten them."""
+    return names.COREFILE_ANNOTATION in annotations_of(pod_or_template)
+
+
+class Replacer:
+    """A pod is retired in two moves: it leaves its ReplicaSet but goes on serving; later it leaves the Service."""
+
+    def __init__(self, api: Api, waiter: Waiter) -> None:
+        self._api, self._waiter = api, waiter
+
+    def converge(self, ref: Ref, change: Change) -> None:
+        """Write a workload and see its rollout through."""
+        live = self._api.get(ref)
+        target = change(copy.deepcopy(live)) or {}
+        ours = _is_ours(target["spec"]["template"])
+        count = target["spec"].get("replicas", 0)
+        if live and ref == names.DEPLOYMENT and (ours or count < live["spec"]["replicas"]):
+            self._detach(pod for pod in self._pods_of(live) if not _is_ours(pod))
+
+        if ref == names.DEPLOYMENT and not ours and 0 < count <= Strategy.of(target).stoppable(count):
+            # Stock's strategy would stop a lone replica before its successor is ready.
+            safe = {"spec": {"strategy": for_deployment(count).as_spec()}}
+            self._api.update(ref, lambda current: merge(change(current), safe))
+            self.wait(ref)
+        self._api.update(ref, change)
+        self.wait(ref)
+        self.retire_detached()
+
+    def wait(self, ref: Ref, waiter: Waiter | None = None) -> None:
+        earlier_restarts = {ref_of(pod): pod_state.restarts(pod) for pod in read_pods(self._api)}
+
+        def watch(pods: list[Obj]) -> None:
+            for pod in pods:
+                if ref_of(pod) not in earlier_restarts and pod_state.restarts(pod) >= HOPELESS_RESTARTS:
+                    raise DnsError(f"The rollout of {ref} cannot finish: {pod_state.describe(pod)}")
+            if waiter is None and any(map(pod_state.unschedulable_reason, pods)):
+                self._make_room(pods)
+
+        Rollout(self._api, ref, waiter or self._waiter).wait(watch)
+
+    def rebalance(self) -> list[str]:
+        """Move replicas that share a node to free ones, one at a time. Returns notes on what could not be moved."""
+        deployment, nodes = self._api.get(names.DEPLOYMENT) or {}, read_nodes(self._api)
+        for _move in range(min(len(nodes), deployment["spec"]["replicas"])):
+            pod = pod_to_move(deployment, read_pods(self._api), nodes)
+            if pod is None:
+                break
+            self._detach([pod])
+            try:
+                self.wait(names.DEPLOYMENT, dataclasses.replace(self._waiter, seconds=MOVE_SECONDS))
+            except DnsError as error:
+                self._relabel(pod, {**labels_of(pod), names.TEMPORARY_LABEL: None})
+                self.wait(names.DEPLOYMENT)
+                return [f"A replica stays on {pod_state.node_of(pod)}, beside another. {error}"]
+            self.retire_detached()
+        return []
+
+    def retire_detached(self) -> None:
+        self._retire(self._detached())
+
+    def _make_room(self, attached: list[Obj]) -> None:
+        """A detached pod can hold the place that a new one needs."""
+        detached = self._detached()
+        if detached and is_crowded_out(attached + detached):
+            self._retire(detached[:1])
+
+    def _pods_of(self, workload: Obj) -> list[Obj]:
+        return [pod for pod in read_pods(self._api) if pod_state.belongs_to(pod, workload) and pod_state.is_ready(pod)]
+
+    def _detached(self) -> list[Obj]:
+        found = self._api.find("Pod", names.NAMESPACE, f"{names.TEMPORARY_LABEL}={names.RETIRING}")
+        return [pod for pod in found if not pod_state.is_stopping(pod)]
+
+    def _detach(self, pods: Iterable[Obj]) -> None:
+        for pod in pods:
+            self._relabel(pod, {names.REVISION_LABEL: None, names.TEMPORARY_LABEL: names.RETIRING})
+
+    def _retire(self, pods: list[Obj]) -> None:
+        for pod in pods:
+            self._relabel(pod, dict.fromkeys(names.POD_LABELS))
+        self._waiter.sleep(DRAIN_SECONDS if pods else 0)
+        for pod in pods:
+            self._api.delete(ref_of(pod), gracePeriodSeconds=1)
+
+    def _relabel(self, pod: Obj, labels: Obj) -> None:
+        self._api.patch(ref_of(pod), {"metadata": {"labels": labels}})

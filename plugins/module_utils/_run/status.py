@@ -1,0 +1,67 @@
+"""Where DNS runs, and what that means when a node is lost."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .. import _names as names
+from .._kube import pods as pod_state
+from .._kube.nodes import ZONE_LABEL, Node
+from .._kube.objects import Obj, Ref, dig, ref_of
+from .._kube.progress import progress
+from .._plan.manifest import SAME_NODE
+
+_ETCD_MEMBERS_TO_SURVIVE = 3
+
+
+@dataclass(frozen=True)
+class Status:
+    mode: str
+    wanted: int
+    # Ready replicas by node.
+    placement: dict[str, int]
+    nodes: list[str]
+    lost_nodes: list[str]
+    # Zones of several nodes that have a single replica.
+    thin_zones: list[str]
+    survives_server_loss: bool
+    same_node_routing: bool
+    obstacle: str
+
+
+def serving_workload(live: dict[Ref, Obj]) -> Obj | None:
+    deployment = live.get(names.DEPLOYMENT)
+    return deployment if dig(deployment, "spec", "replicas") else live.get(names.DAEMON_SET, deployment)
+
+
+def ready_replicas(pods: Sequence[Obj], nodes: Sequence[Node]) -> list[Obj]:
+    alive = {node.name for node in nodes if node.ready}
+    return [pod for pod in pods if pod_state.is_ready(pod) and pod_state.node_of(pod) in alive]
+
+
+def assess(live: dict[Ref, Obj], pods: Sequence[Obj], nodes: Sequence[Node]) -> Status:
+    workload = serving_workload(live)
+    lost = [node.name for node in nodes if not node.ready]
+    own = [pod for pod in pods if workload and pod_state.belongs_to(pod, workload)]
+    placement = Counter(map(pod_state.node_of, ready_replicas(own, nodes)))
+    rollout = progress(workload, own, lost) if workload else None
+    zones = defaultdict(list)
+    for node in nodes:
+        if node.ready and ZONE_LABEL in node.labels:
+            zones[node.labels[ZONE_LABEL]].append(placement[node.name])
+    etcd = sum(node.has_role("etcd") for node in nodes)
+    servers = sum(node.has_role("control-plane") for node in nodes)
+    per_node = workload is not None and ref_of(workload) == names.DAEMON_SET
+    return Status(
+        mode="per_node" if per_node else "spread",
+        wanted=dig(workload, *(("status", "desiredNumberScheduled") if per_node else ("spec", "replicas")), default=0),
+        placement=dict(placement),
+        nodes=[node.name for node in nodes],
+        lost_nodes=lost,
+        thin_zones=[zone for zone, counts in zones.items() if len(counts) > 1 and sum(counts) == 1],
+        survives_server_loss=servers > 1 and (etcd == 0 or etcd >= _ETCD_MEMBERS_TO_SURVIVE),
+        same_node_routing=dig(live.get(names.SERVICE), "spec", "trafficDistribution") == SAME_NODE,
+        obstacle=rollout.obstacle if rollout and not rollout.done else "",
+    )

@@ -1,0 +1,146 @@
+"""The steps of a change that run on the controller. Each gets what the hosts did since the one before."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+
+from .. import _names as names
+from .._api import Api
+from .._dns.questions import cluster_question, outside_question
+from .._errors import DnsError
+from .._kube.objects import Obj, dig
+from .._plan.live_objects import converged
+from .._plan.observation import read_managed, read_nodes, read_pods
+from .._plan.plan import Plan
+from .._settings.settings import Settings
+from . import verdict
+from .canary import remove_canaries, run_canary
+from .lock import Lock, LockLost
+from .probing import probe_request
+from .state import Run
+from .status import assess, ready_replicas
+from .transaction import Transaction
+from .tunnel_queries import dns_error
+from .waiting import Waiter
+
+_MOST_TUNNELS = 5
+
+
+class Steps:
+    def __init__(self, api: Api, settings: Settings, run: Run, probes: Mapping[str, Obj]) -> None:
+        self._api, self._settings, self._run, self._probes = api, settings, run, probes
+        self._plan = Plan.load(run.plan)
+        self._lock = Lock(api, run.lock_holder)
+        self._waiter = Waiter(settings.timeout_seconds, self._lock.renew, patient=True)
+        self._transaction = Transaction(api, self._waiter, self._plan)
+
+    def allow_restarts(self) -> None:
+        with self._recording_failure():
+            self._run.restarts = [] if self._run.error else self._plan.restarts
+
+    def try_out(self) -> None:
+        run, plan = self._run, self._plan
+        run.baseline = dict(self._probes)
+        with self._recording_failure():
+            remove_canaries(self._api)
+            if objection := verdict.resolver_objection(run, run.baseline):
+                raise DnsError(objection)
+            if run.needs_canary:
+                self._run_canary()
+            run.addon_files, run.uncommitted = plan.files.prepare, True
+
+    def apply(self) -> None:
+        run = self._run
+        with self._recording_failure():
+            if not run.error:
+                run.notes += self._transaction.apply()
+                self._look()
+        if run.error:
+            run.probe_hosts = {}
+
+    def conclude(self) -> None:
+        """Commit a change that the nodes' queries bear out, and undo any other."""
+        run = self._run
+        with self._recording_failure():
+            if not run.error:
+                self._verify()
+                self._transaction.commit()
+                run.uncommitted = False
+                run.manifest_files, run.addon_files = self._plan.files.manifest, self._plan.files.addon
+        if run.error and run.uncommitted:
+            self._undo()
+
+    def finish(self) -> None:
+        run = self._run
+        with self._recording_failure():
+            if not run.error:
+                self._transaction.hand_over()
+                self._look()
+        self._lock.release()
+
+    def _run_canary(self) -> None:
+        api, plan, baseline = self._api, self._plan, self._run.baseline
+        questions = [cluster_question(plan.network.domain, plan.network.api_address)]
+        outside = outside_question(self._settings.outside_name)
+        # An upstream that is dead already is not held against the change.
+        if outside and verdict.passing_nodes(baseline, "outside"):
+            questions.append(outside)
+        config = converged(plan, names.CONFIG_MAP, api.get(names.CONFIG_MAP), read_nodes(api)) or {}
+        template = dig(plan.desired(plan.serving), "spec", "template")
+        run_canary(api, self._waiter, template, config, questions, list(verdict.by_node(baseline)))
+
+    def _verify(self) -> None:
+        harm = verdict.describe(verdict.regressions(self._run.baseline, self._probes))
+        failure = verdict.outage(self._probes) or " ".join(harm)
+        if not verdict.by_node(self._probes):
+            failure = self._failure_through_api()
+        if failure:
+            raise DnsError(f"The change failed its verification. {failure}")
+
+    def _undo(self) -> None:
+        run = self._run
+        cause = run.error.rstrip(".")
+        try:
+            touched = self._transaction.roll_back()
+            still = self._failure_through_api() if touched else ""
+        except DnsError as error:
+            run.error = (
+                f"{cause}. Undoing it failed too: {str(error).rstrip('.')}. The manifest on the servers is unchanged, "
+                f"and the last good state is in {names.UNDO}. Mend the cause and run again."
+            )
+            return
+        run.addon_files, run.uncommitted = self._plan.files.undo, False
+        undone = "; ".join(change for change in run.changes if names.NAMESPACE in change and "files" not in change)
+        outcome = f"Undone: {undone or 'the change'}. The last good state is back" if touched else "Nothing was changed"
+        run.error = f"{cause}. {outcome}, and the servers' files are as they were." + (
+            f" But {still}." if still else ""
+        )
+
+    def _failure_through_api(self) -> str:
+        network = self._plan.network
+        pods = ready_replicas(read_pods(self._api), read_nodes(self._api))[:_MOST_TUNNELS]
+        errors = [dns_error(self._api, pod, cluster_question(network.domain, network.api_address)) for pod in pods]
+        return next(filter(None, errors), "") if pods else "no DNS pod is ready"
+
+    def _look(self) -> None:
+        pods, nodes = read_pods(self._api), read_nodes(self._api)
+        status = assess(read_managed(self._api), pods, nodes)
+        self._run.status = asdict(status)
+        self._run.probe_hosts = {
+            host: node for host, node in self._run.probe_hosts.items() if node not in status.lost_nodes
+        }
+        self._run.probe_request = probe_request(
+            self._plan.network, self._settings.outside_name, status.same_node_routing, pods, nodes
+        )
+
+    @contextlib.contextmanager
+    def _recording_failure(self) -> Iterator[None]:
+        self._lock.renew()
+        try:
+            yield
+        except LockLost:
+            raise
+        except DnsError as error:
+            self._run.error = self._run.error or str(error)

@@ -1,0 +1,130 @@
+"""Conversion of the Corefile settings. Only names, addresses and numbers pass, so no value can become a directive."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from typing import Any
+
+from .._errors import DnsError
+from .._kube.objects import Obj
+from .values import choice, integer, limit_size, list_of, mapping, matching, reject, text
+
+MOST_UPSTREAMS = 15  # CoreDNS's own limit
+MOST_ZONES = 100
+MOST_HOSTS = 1000
+MOST_REWRITES = 200
+MOST_COREFILE_BYTES = 128 * 1024
+
+_LABEL = r"[a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?"
+_UPSTREAM = re.compile(r"(?:(dns|tls)://)?(?:\[([0-9a-f:.]+)\]|([0-9.]+)|([0-9a-f:.]+))(?::([0-9]{1,5}))?")
+_pod_path = matching(r"(/[\w.-]+)+", "a path inside the pod, such as /etc/coredns/custom/ca.crt")
+
+
+def dns_name(value: Any, path: str) -> str:
+    name = value.strip().lower().removesuffix(".") if isinstance(value, str) else ""
+    if len(name) > 253 or not re.fullmatch(rf"{_LABEL}(\.{_LABEL})*", name):
+        reject(value, path, "a DNS name: letters, digits and hyphens between dots")
+    return name
+
+
+def outside_name(value: Any, path: str) -> str:
+    return text(value, path) if text(value, path) in (".", "none") else dns_name(value, path)
+
+
+def ip_address(value: Any, path: str) -> str:
+    try:
+        return str(ipaddress.ip_address(matching("[0-9A-Fa-f:.]+", "an IP address")(value, path)))
+    except ValueError:
+        reject(value, path, "an IP address")
+
+
+def _upstream(value: Any, path: str) -> Obj:
+    given = (
+        mapping(value, path, ("address", "server_name", "ca_file")) if isinstance(value, dict) else {"address": value}
+    )
+    found = _UPSTREAM.fullmatch(str(given.get("address")).strip().lower())
+    if not found:
+        reject(given.get("address"), path, "an IP address, with tls:// before it and :port after it if needed")
+    tls = found.group(1) == "tls"
+    address = ip_address(found.group(2) or found.group(3) or found.group(4), path)
+    parsed = ipaddress.ip_address(address)
+    parsed = getattr(parsed, "ipv4_mapped", None) or parsed
+    if parsed.is_loopback or parsed.is_unspecified:
+        raise DnsError(
+            f"{path} is {address}. Inside a pod that is CoreDNS itself, which would loop and crash. "
+            "Give an address of the resolver that other machines can reach."
+        )
+    if not tls and (given.get("server_name") or given.get("ca_file")):
+        raise DnsError(f"{path} has TLS options but would be asked in plain text. Write it as tls://{address}.")
+    return {
+        "tls": tls,
+        "address": address,
+        "port": integer(1, 65535)(found.group(5) or (853 if tls else 53), f"the port of {path}"),
+        "server_name": dns_name(given["server_name"], f"{path}.server_name") if given.get("server_name") else "",
+        "ca_file": _pod_path(given["ca_file"], f"{path}.ca_file") if given.get("ca_file") else "",
+    }
+
+
+def upstreams(value: Any, path: str) -> list[Obj]:
+    parsed = list_of(_upstream, MOST_UPSTREAMS)(value, path)
+    if len({each["ca_file"] for each in parsed if each["tls"]}) > 1:
+        raise DnsError(f"{path} names several CA files, but CoreDNS takes one for a zone. Put them into one file.")
+    return parsed
+
+
+def _by_name(value: Any, path: str, most: int) -> dict[str, Any]:
+    given = mapping(value, path)
+    limit_size(given, path, most)
+    result: dict[str, Any] = {}
+    for key, each in given.items():
+        name = dns_name(key, f"a key of {path}")
+        if name in result:
+            raise DnsError(f"{path} has {name} twice, in different spellings. Keep one.")
+        if not each:
+            reject(each, f"{path}.{name}", "one or more addresses")
+        result[name] = each
+    return result
+
+
+def stub_zones(value: Any, path: str) -> dict[str, list[Obj]]:
+    return {zone: upstreams(each, f"{path}.{zone}") for zone, each in _by_name(value, path, MOST_ZONES).items()}
+
+
+def static_hosts(value: Any, path: str) -> dict[str, list[str]]:
+    addresses = list_of(ip_address, 16)
+    return {name: addresses(each, f"{path}.{name}") for name, each in _by_name(value, path, MOST_HOSTS).items()}
+
+
+def _rewrite(value: Any, path: str) -> Obj:
+    given = mapping(value, path, ("from", "to", "match"))
+    return {
+        "from": dns_name(given.get("from"), f"{path}.from"),
+        "to": dns_name(given.get("to"), f"{path}.to"),
+        "match": choice("exact", "suffix")(given.get("match") or "exact", f"{path}.match"),
+    }
+
+
+rewrites = list_of(_rewrite, MOST_REWRITES)
+
+
+def cache(value: Any, path: str) -> dict[str, int]:
+    parsers = {
+        "seconds": integer(0, 86400),
+        "negative_seconds": integer(1, 86400),
+        "prefetch": integer(0, 1000000),
+        "serve_stale_seconds": integer(0, 604800),
+    }
+    given = mapping(value, path, parsers)
+    parsed = {key: parsers[key](each, f"{path}.{key}") for key, each in given.items() if each is not None}
+    if parsed.get("seconds") == 0 and any(parsed.values()):
+        raise DnsError(f"{path}.seconds is 0, which turns the cache off, but other cache options are set. Keep one.")
+    return parsed
+
+
+def corefile(value: Any, path: str) -> str:
+    lines = text(value, path).removeprefix("\ufeff").splitlines()
+    whole = "".join(line.rstrip() + "\n" for line in lines)
+    if len(whole.encode()) > MOST_COREFILE_BYTES:
+        raise DnsError(f"{path} is longer than the limit of {MOST_COREFILE_BYTES} bytes.")
+    return whole

@@ -1,0 +1,129 @@
+"""The role's variables as one typed value. Nothing else reads them."""
+
+from __future__ import annotations
+
+import difflib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from .._errors import DnsError
+from .._kube.objects import Obj
+from .._kube.strategy import AUTO, Amount, refuse_standstill
+from . import corefile_values, pod_values, values
+
+PREFIX = "cluster_dns_"
+COREFILE_PARTS = ("upstreams", "stub_zones", "static_hosts", "rewrites", "cache", "log_queries")
+# The one variable that describes a host rather than the cluster.
+_PER_HOST = ("k3s_data_dir",)
+
+
+def _setting(parse: values.Parser[Any], default: Any = None) -> Any:
+    if isinstance(default, (list, dict)):
+        return field(default_factory=type(default), metadata={"parse": parse})
+    return field(default=default, metadata={"parse": parse})
+
+
+_words = values.list_of(values.text, 1000)
+
+
+@dataclass(frozen=True)
+class Settings:
+    mode: str = _setting(values.choice("spread", "per_node"), "spread")
+    replicas: int | None = _setting(values.replica_count)
+    min_replicas: int | None = _setting(values.replica_count)
+    max_unavailable: Amount = _setting(values.amount, AUTO)
+    max_surge: Amount = _setting(values.amount, AUTO)
+    resources: Obj = _setting(pod_values.resources, {})
+    image: str | None = _setting(pod_values.image)
+    tolerations: list[Obj] = _setting(values.list_of(pod_values.toleration, 50), [])
+    node_selector: dict[str, str] = _setting(pod_values.node_selector, {})
+    node_loss_toleration_seconds: int = _setting(values.integer(0, 86400), 30)
+    lameduck_seconds: int = _setting(values.integer(0, 3600), 5)
+    patches: list[Obj] = _setting(values.list_of(pod_values.patch, 50), [])
+    upstreams: list[Obj] = _setting(corefile_values.upstreams, [])
+    stub_zones: dict[str, list[Obj]] = _setting(corefile_values.stub_zones, {})
+    static_hosts: dict[str, list[str]] = _setting(corefile_values.static_hosts, {})
+    rewrites: list[Obj] = _setting(corefile_values.rewrites, [])
+    cache: dict[str, int] = _setting(corefile_values.cache, {})
+    log_queries: bool = _setting(values.flag, False)
+    corefile: str | None = _setting(corefile_values.corefile)
+    canary: bool = _setting(values.flag, True)
+    outside_name: str = _setting(corefile_values.outside_name, ".")
+    k3s_disable_method: str = _setting(values.choice("auto", "skip_file", "config"), "auto")
+    k3s_data_dir: str | None = _setting(values.matching(r"/[^\0\n]*", "an absolute path"))
+    server_hosts: list[str] = _setting(_words, [])
+    probe_hosts: list[str] = _setting(_words, [])
+    absent_servers: list[str] = _setting(_words, [])
+    kubeconfig: str | None = _setting(values.matching(r"[^\0\n]+", "the path of a kubeconfig on the controller"))
+    context: str | None = _setting(values.text)
+    api_url: str | None = _setting(values.matching(r"https://[^\s]+", "a URL such as https://192.0.2.1:6443"))
+    timeout_seconds: int = _setting(values.integer(10, 86400), 300)
+    allow_restart: bool = _setting(values.flag, False)
+
+    @property
+    def shapes_corefile(self) -> bool:
+        return bool(self.corefile) or any(getattr(self, name) for name in COREFILE_PARTS)
+
+
+_PARSERS = {each.name: each.metadata["parse"] for each in fields(Settings)}
+VARIABLES = tuple(PREFIX + name for name in _PARSERS)
+
+
+def parse_variable(variable: str, value: Any) -> Any:
+    """The converted value, or None for one that is unset or empty."""
+    if value is None or (isinstance(value, str) and not value.strip()):
+        return None
+    return _PARSERS[variable.removeprefix(PREFIX)](value, variable)
+
+
+def parse_settings(variables: Mapping[str, Any]) -> Settings:
+    parsed = {name: parse_variable(PREFIX + name, variables.get(PREFIX + name)) for name in _PARSERS}
+    settings = Settings(**{name: value for name, value in parsed.items() if value is not None})
+    _refuse_contradictions(settings)
+    return settings
+
+
+def _refuse_contradictions(settings: Settings) -> None:
+    refuse_standstill(settings.max_unavailable, settings.max_surge)
+    if settings.replicas and settings.min_replicas and settings.replicas < settings.min_replicas:
+        raise DnsError(
+            f"cluster_dns_replicas ({settings.replicas}) is below cluster_dns_min_replicas ({settings.min_replicas}). "
+            "Set only one of them."
+        )
+    parts = [PREFIX + name for name in COREFILE_PARTS if getattr(settings, name)]
+    if settings.corefile and parts:
+        raise DnsError(f"cluster_dns_corefile replaces the whole Corefile, so {parts[0]} would be ignored. Keep one.")
+    if settings.context and not settings.kubeconfig:
+        raise DnsError("cluster_dns_context names a context of cluster_dns_kubeconfig, which is not set. Set both.")
+
+
+def refuse_misspellings(names: Iterable[str]) -> None:
+    """Refuse near misses of our names. Others with our prefix, such as cluster_dns_ip, are the user's own."""
+    for name in names:
+        folded = name.lower()
+        if name in VARIABLES or not folded.startswith(("cl", "dns_cluster")):
+            continue
+        if folded.startswith(PREFIX):
+            rest = folded.removeprefix(PREFIX)
+            cutoff = 0.5 if "replica" in rest else 0.8
+            meant = [PREFIX + each for each in difflib.get_close_matches(rest, _PARSERS, 1, cutoff)]
+        else:
+            meant = difflib.get_close_matches(folded, VARIABLES, 1, 0.92)
+        if meant:
+            raise DnsError(f"{name} is not a variable of this role and would be ignored. Did you mean {meant[0]}?")
+
+
+def agreed_settings(servers: Mapping[str, Obj], agents: Mapping[str, Obj]) -> Obj:
+    """The settings of the whole cluster. Agents need not repeat a value, but must not contradict it."""
+    first, agreed = next(iter(servers.items()))
+    defaults = asdict(Settings())
+    for host, settings in {**servers, **agents}.items():
+        for name, value in settings.items():
+            if value != agreed[name] and name not in _PER_HOST and (host in servers or value != defaults[name]):
+                raise DnsError(
+                    f"{PREFIX}{name} differs between hosts: {json.dumps(agreed[name])[:80]} on {first}, "
+                    f"{json.dumps(value)[:80]} on {host}. A cluster has one DNS: set it once, for all its servers."
+                )
+    return agreed

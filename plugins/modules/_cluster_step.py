@@ -1,0 +1,77 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _cluster_step
+short_description: Run one step of a run against the API
+description:
+  - Private to the role C(clusterdns.coredns.cluster_dns). It may change or go in any release.
+author: clusterdns.coredns maintainers
+options:
+  step:
+    description: The step.
+    type: str
+    required: true
+    choices: [plan, allow_restarts, try_out, apply, conclude, finish]
+  restoring: {description: Whether DNS is to go back to the distribution., type: bool, required: true}
+  settings: {description: The converted variables of the role., type: dict, required: true}
+  servers: {description: What was found on the servers., type: list, elements: dict, required: true}
+  credentials: {description: "A server's kubeconfig, as one string.", type: str, required: true}
+  api_urls: {description: Addresses of the API to try., type: list, elements: str, required: true}
+  run: {description: The state of the run., type: dict, required: true}
+  probes: {description: What the nodes last saw., type: dict, required: true}
+  probe_candidates: {description: The hosts that could send queries., type: dict, required: true}
+"""
+
+import os
+from dataclasses import asdict
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._api import connect_explicitly
+from ..module_utils._entry import run_module
+from ..module_utils._k3s.server import Server
+from ..module_utils._run.planning import Request, begin
+from ..module_utils._run.state import Run
+from ..module_utils._run.steps import Steps
+from ..module_utils._settings.settings import Settings
+
+STEPS = ["plan", "allow_restarts", "try_out", "apply", "conclude", "finish"]
+
+
+def take_step(module: AnsibleModule) -> dict[str, Any]:
+    given = module.params
+    settings, run = Settings(**given["settings"]), Run(**given["run"])
+    path = os.path.expanduser(settings.kubeconfig or "")
+    api = connect_explicitly(module, given["credentials"], path, settings.context or "", given["api_urls"])
+    if given["step"] == "plan":
+        servers = [Server(**each) for each in given["servers"]]
+        request = Request(given["restoring"], settings, servers, given["probe_candidates"], module.check_mode)
+        run, diffs = begin(api, request, run)
+        result = {"changed": bool(run.changes), "diff": diffs}
+    else:
+        getattr(Steps(api, settings, run, given["probes"]), given["step"])()
+        result = {"changed": given["step"] == "apply" and not run.error}
+    run.endpoint = api.endpoint
+    return {**result, "run": asdict(run)}
+
+
+def main() -> None:
+    options: dict[str, dict[str, Any]] = {
+        "step": {"type": "str", "choices": STEPS},
+        "restoring": {"type": "bool"},
+        "servers": {"type": "list", "elements": "dict"},
+        # One string: as a mapping, each word of it ("v1", "default") would be masked in the results.
+        "credentials": {"type": "str", "no_log": True},
+        "api_urls": {"type": "list", "elements": "str"},
+        **{name: {"type": "dict"} for name in ("settings", "run", "probes", "probe_candidates")},
+    }
+    required = {name: {**option, "required": True} for name, option in options.items()}
+    run_module(AnsibleModule(required, supports_check_mode=True), take_step)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _k3s_survey
+short_description: Read a k3s server's files
+description:
+  - Private to the role C(clusterdns.coredns.cluster_dns). It may change or go in any release.
+author: clusterdns.coredns maintainers
+options:
+  data_dir: {description: The data directory of k3s., type: path, required: true}
+  kubeconfig: {description: Where k3s writes its kubeconfig., type: path, required: true}
+"""
+
+import os
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._entry import run_module
+from ..module_utils._host_addresses import local_addresses, main_address
+from ..module_utils._k3s import layout, reading
+
+
+def survey(module: AnsibleModule) -> dict[str, Any]:
+    service = reading.read_service()
+    config_path = reading.config_path(service)
+    directory = layout.manifests_dir(module.params["data_dir"])
+    return {
+        "changed": False,
+        "addresses": local_addresses(),
+        "main_address": main_address(),
+        "service": service,
+        "config_path": config_path,
+        "configs": reading.read_configs(config_path),
+        "kubeconfig": reading.read_text(module.params["kubeconfig"]),
+        "data_dir_exists": os.path.isdir(os.path.dirname(directory)),
+        "manifests": reading.read_manifests(directory),
+        "write_obstacle": reading.write_obstacle(directory),
+    }
+
+
+def main() -> None:
+    options = {name: {"type": "path", "required": True} for name in ("data_dir", "kubeconfig")}
+    run_module(AnsibleModule(options, supports_check_mode=True), survey)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _node_probe
+short_description: See cluster DNS from one node
+description:
+  - Private to the role C(clusterdns.coredns.cluster_dns). It may change or go in any release.
+author: clusterdns.coredns maintainers
+options:
+  request: {description: "The nodes, replicas, addresses and names to ask.", type: dict, required: true}
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._dns.node_probe import probe_node
+from ..module_utils._entry import run_module
+
+
+def main() -> None:
+    module = AnsibleModule({"request": {"type": "dict", "required": True}}, supports_check_mode=True)
+    run_module(module, lambda module: {"changed": False, **probe_node(module.params["request"])})
+
+
+if __name__ == "__main__":
+    main()

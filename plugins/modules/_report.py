@@ -1,0 +1,14 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _report
+short_description: End a run with its summary
+description:
+  - Private to the role C(clusterdns.coredns.cluster_dns). It may change or go in any release.
+author: clusterdns.coredns maintainers
+options:
+  run: {description: The state of the run., type: dict, required: true}
+"""

@@ -1,0 +1,63 @@
+"""What the collection's action plugins share."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.plugins.action import ActionBase
+
+from ..module_utils._errors import DnsError
+
+Vars = dict[str, Any]
+
+
+def plain(value: Any) -> Any:
+    """Without Ansible's tags and lazy containers, which other libraries reject."""
+    return json.loads(json.dumps(value, default=str))
+
+
+class HostProblem(DnsError):
+    """A host could not do its part. The message completes "HOST ..."."""
+
+
+class Action(ActionBase):  # type: ignore[misc]
+    def run(self, tmp: None = None, task_vars: Vars | None = None) -> Vars:
+        result: Vars = super().run(tmp, task_vars)
+        try:
+            return {**result, **self.act(plain(self._task.args), task_vars or {})}
+        except HostProblem as problem:
+            # As data, so that the host stays in the play and one step judges all hosts together.
+            return {**result, "changed": False, "problem": str(problem)}
+        except DnsError as error:
+            return {**result, "failed": True, "msg": str(error)}
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def act(self, arguments: Vars, task_vars: Vars) -> Vars:
+        raise NotImplementedError
+
+    def variable(self, task_vars: Vars, name: str) -> Any:
+        try:
+            return plain(self._templar.template(task_vars.get(name)))
+        except AnsibleError as error:
+            raise DnsError(
+                f"{name} cannot be evaluated: {error.message} Mark text that holds {{{{ as !unsafe."
+            ) from error
+
+    def call(self, module: str, arguments: Vars, task_vars: Vars) -> Vars:
+        try:
+            result: Vars = self._execute_module(f"clusterdns.coredns.{module}", arguments, task_vars=task_vars)
+        except AnsibleConnectionFailure as error:
+            raise HostProblem(f"is unreachable ({_last_line(error.message)})") from error
+        except AnsibleError as error:
+            raise HostProblem(f"cannot run a task ({_last_line(error.message)})") from error
+        if result.get("failed"):
+            raise HostProblem(f"failed ({_last_line(result.get('module_stderr') or result.get('msg', ''))})")
+        result.pop("invocation", None)
+        return result
+
+
+def _last_line(text: str) -> str:
+    return (str(text).strip().splitlines() or ["no message"])[-1].rstrip(".")

@@ -1,0 +1,33 @@
+---
+# meta/argument_specs.yml says what each one means.
+cluster_dns_mode: spread
+cluster_dns_replicas: null
+cluster_dns_min_replicas: null
+cluster_dns_max_unavailable: auto
+cluster_dns_max_surge: auto
+cluster_dns_resources: {}
+cluster_dns_image: null
+cluster_dns_tolerations: []
+cluster_dns_node_selector: {}
+cluster_dns_node_loss_toleration_seconds: 30
+cluster_dns_lameduck_seconds: 5
+cluster_dns_patches: []
+cluster_dns_upstreams: []
+cluster_dns_stub_zones: {}
+cluster_dns_static_hosts: {}
+cluster_dns_rewrites: []
+cluster_dns_cache: {}
+cluster_dns_log_queries: false
+cluster_dns_corefile: null
+cluster_dns_canary: true
+cluster_dns_outside_name: .
+cluster_dns_k3s_disable_method: auto
+cluster_dns_k3s_data_dir: null
+cluster_dns_server_hosts: []
+cluster_dns_probe_hosts: []
+cluster_dns_absent_servers: []
+cluster_dns_kubeconfig: null
+cluster_dns_context: null
+cluster_dns_api_url: null
+cluster_dns_timeout_seconds: 300
+cluster_dns_allow_restart: false

@@ -1,0 +1,158 @@
+---
+# Types are "raw" wherever the role takes several spellings. It converts and checks every value itself.
+argument_specs:
+  main:
+    short_description: Make cluster DNS highly available
+    description:
+      - Takes CoreDNS over from the built-in add-on of k3s without losing a lookup, and proves the result with real
+        queries. Give it a play without C(serial) that holds all servers, and the agents to probe from.
+    options:
+      cluster_dns_mode:
+        description: C(spread) runs a Deployment. C(per_node) runs a pod on every Linux node, tainted ones included.
+        type: str
+        default: spread
+      cluster_dns_replicas:
+        description: Exactly this many replicas, from 1 to 1000. Not used in C(per_node) mode.
+        type: raw
+      cluster_dns_min_replicas:
+        description: >-
+          Without an exact count, at least this many; a higher live count is kept. By default
+          C(min(nodes, max(5, nodes / 16, cores / 256))), rounded up, over the nodes that the pods may use.
+        type: raw
+      cluster_dns_max_unavailable:
+        description: Pods that a rollout may stop first, as a number or percentage. C(auto) is 1, or 0 for one replica or C(per_node).
+        type: raw
+        default: auto
+      cluster_dns_max_surge:
+        description: Extra pods that a rollout may start, as a number or percentage. C(auto) is 1.
+        type: raw
+        default: auto
+      cluster_dns_resources:
+        description: C(requests) and C(limits), merged by key over 100m and 70Mi requested and 170Mi allowed. Null removes one.
+        type: raw
+        default: {}
+      cluster_dns_image:
+        description: The CoreDNS image. By default the one that k3s bundles.
+        type: str
+      cluster_dns_tolerations:
+        description: Up to 50 tolerations, added to those for control plane nodes. Each needs a key.
+        type: raw
+        default: []
+      cluster_dns_node_selector:
+        description: Node labels, added to C(kubernetes.io/os=linux).
+        type: raw
+        default: {}
+      cluster_dns_node_loss_toleration_seconds:
+        description: How long a pod stays bound to a node once that is marked lost.
+        type: raw
+        default: 30
+      cluster_dns_lameduck_seconds:
+        description: How long a stopping pod goes on answering. It must be below the termination grace of 30 s.
+        type: raw
+        default: 5
+      cluster_dns_patches:
+        description: >-
+          Up to 50 partial objects, each with a C(kind), merged over ours. Named list items merge by name, tolerations
+          are added, and null removes. One that touches the count, the strategy, a selector, the Corefile, port 53, or
+          the Service's type or addresses is refused.
+        type: raw
+        default: []
+      cluster_dns_upstreams:
+        description: >-
+          Up to 15 resolvers to ask instead of the node's. Each is an IP address with optional C(tls://) and port, or a
+          mapping of C(address), C(server_name) and C(ca_file), a path inside the pod.
+        type: raw
+        default: []
+      cluster_dns_stub_zones:
+        description: Up to 100 zones, each with upstreams of its own in the same form.
+        type: raw
+        default: {}
+      cluster_dns_static_hosts:
+        description: Up to 1000 names, each with an address or a list of them.
+        type: raw
+        default: {}
+      cluster_dns_rewrites:
+        description: Up to 200 rules of C(from), C(to) and C(match), which is C(exact) (the default) or C(suffix).
+        type: raw
+        default: []
+      cluster_dns_cache:
+        description: >-
+          C(seconds) (30; 0 turns the cache off), C(negative_seconds), C(prefetch) (hits a minute after which a name is
+          refreshed early) and C(serve_stale_seconds).
+        type: raw
+        default: {}
+      cluster_dns_log_queries:
+        description: Log every query.
+        type: raw
+        default: false
+      cluster_dns_corefile:
+        description: >-
+          A whole Corefile of up to 128 KiB, instead of the six settings above and the lameduck. It needs C(health) and
+          C(ready). Mark it C(!unsafe) if it holds CoreDNS's own double braces.
+        type: str
+      cluster_dns_canary:
+        description: Try a changed Corefile, image or pod template on one pod outside the Service first.
+        type: raw
+        default: true
+      cluster_dns_outside_name:
+        description: >-
+          A name that only an upstream can answer. If it resolves before a change, it must after. C(.) asks for the root
+          servers; C(none) turns the check off.
+        type: str
+        default: .
+      cluster_dns_k3s_disable_method:
+        description: >-
+          C(skip_file) masks the add-on with a C(.skip) file. C(config) also disables it in a config drop-in. C(auto) is
+          C(skip_file), but C(config) where coredns is already disabled or the installer wipes the manifests directory.
+        type: str
+        default: auto
+      cluster_dns_k3s_data_dir: &data_dir
+        description: The data directory of k3s, if its service and config files do not show it. May differ between servers.
+        type: str
+      cluster_dns_server_hosts: &server_hosts
+        description: >-
+          A host pattern for the servers. By default the hosts with C(k3s_control_node), or else the groups C(server),
+          C(master) and C(kube_control_plane).
+        type: raw
+        default: []
+      cluster_dns_probe_hosts: &probe_hosts
+        description: >-
+          A host pattern for the nodes that send queries. By default the groups C(agent), C(node) and C(kube_node), and
+          every host whose name or address is that of a Node.
+        type: raw
+        default: []
+      cluster_dns_absent_servers: &absent_servers
+        description: Servers known to be down, by inventory or Node name. The run goes on without them.
+        type: raw
+        default: []
+      cluster_dns_kubeconfig: &kubeconfig
+        description: A kubeconfig on the controller. By default the credentials are read from a server.
+        type: str
+      cluster_dns_context: &context
+        description: A context of that kubeconfig.
+        type: str
+      cluster_dns_api_url: &api_url
+        description: Where the controller reaches the API. By default each server's address is tried.
+        type: str
+      cluster_dns_timeout_seconds: &timeout
+        description: How long a wait may go on without progress, at least 10.
+        type: raw
+        default: 300
+      cluster_dns_allow_restart: &allow_restart
+        description: Lets the restore restart k3s, one server at a time, where there is no other way.
+        type: raw
+        default: false
+  restore:
+    short_description: Give cluster DNS back to the built-in add-on
+    description:
+      - Returns DNS to k3s with no gap in service, and removes the files and objects that the collection made.
+    options:
+      cluster_dns_k3s_data_dir: *data_dir
+      cluster_dns_server_hosts: *server_hosts
+      cluster_dns_probe_hosts: *probe_hosts
+      cluster_dns_absent_servers: *absent_servers
+      cluster_dns_kubeconfig: *kubeconfig
+      cluster_dns_context: *context
+      cluster_dns_api_url: *api_url
+      cluster_dns_timeout_seconds: *timeout
+      cluster_dns_allow_restart: *allow_restart
