@@ -6,6 +6,8 @@ from pathlib import Path
 from lab.cluster import Cluster, Node
 from lab.commands import run
 
+TIMEOUT_SECONDS = 5
+
 SERVER_CONFIG = """\
 HostKey /etc/ssh/lab_host_key
 PermitRootLogin prohibit-password
@@ -24,9 +26,9 @@ IdentitiesOnly yes
 UserKnownHostsFile {directory}/known_hosts
 StrictHostKeyChecking yes
 # A connection to a node that was cut ends within seconds, whether it is new or shared.
-ConnectTimeout 5
-ServerAliveInterval 2
-ServerAliveCountMax 3
+ConnectTimeout {timeout}
+ServerAliveInterval 1
+ServerAliveCountMax {timeout}
 """
 
 ACCOUNTS = """\
@@ -46,7 +48,7 @@ def create_keys(cluster: Cluster) -> None:
     for name in "id", "host_key":
         run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", keys / name])
     (keys / "known_hosts").write_text(f"* {(keys / 'host_key.pub').read_text()}")
-    (keys / "config").write_text(CLIENT_CONFIG.format(directory=keys))
+    (keys / "config").write_text(CLIENT_CONFIG.format(directory=keys, timeout=TIMEOUT_SECONDS))
 
 
 def start_server(cluster: Cluster, node: Node) -> None:
@@ -68,6 +70,7 @@ def inventory_variables(cluster: Cluster) -> dict[str, str]:
         "ansible_python_interpreter": "/usr/bin/python3",
         "ansible_ssh_private_key_file": str(keys / "id"),
         "ansible_ssh_common_args": shlex.join(["-F", str(keys / "config")]),
+        "ansible_ssh_timeout": str(TIMEOUT_SECONDS),  # Ansible's own value would override the file's.
         # All labs use the same addresses, so a shared connection would lead into the wrong one.
         "ansible_control_path_dir": str(keys / "control"),
     }
