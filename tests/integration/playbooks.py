@@ -1,0 +1,146 @@
+"""Runs playbooks on a lab as an operator would, and reads their output."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+from lab import Lab
+from lab.machine import CHECKOUT
+
+# As the installers' own ansible.cfg has it; it halves the time. The Molecule scenarios run without.
+ENVIRONMENT = {"ANSIBLE_PIPELINING": "true", "ANSIBLE_NOCOLOR": "1", "PYTHONUNBUFFERED": "1"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    output: str
+
+    @property
+    def changed(self) -> bool:
+        counts = re.findall(r"\bchanged=(\d+)", self.output)
+        assert counts, self.output
+        return any(map(int, counts))
+
+    @property
+    def summary(self) -> str:
+        found = re.search(r"Summary\] \*+\n[^\n]*=> (\{.*?\n\})", self.output, re.DOTALL)
+        assert found, self.output
+        return "\n".join(json.loads(found.group(1))["msg"])
+
+    @property
+    def failure(self) -> str:
+        """The message of a run that failed, which must have failed exactly once."""
+        failures = re.findall(r"^fatal: .*? => (\{.*)$", self.output, re.MULTILINE)
+        assert self.status != 0, self.output
+        assert len(failures) == 1, self.output
+        return str(json.loads(failures[0])["msg"])
+
+    def succeeded(self) -> "Outcome":
+        assert self.status == 0, self.output
+        assert "[WARNING]" not in self.output, self.output
+        assert "[DEPRECATION" not in self.output, self.output
+        return self
+
+
+class Playbooks:
+    """Keyword arguments are the role's variables, without their prefix."""
+
+    def __init__(self, lab: Lab) -> None:
+        self._lab = lab
+
+    @property
+    def inventory(self) -> Path:
+        return self._lab.inventory()
+
+    def site(self, *options: str, **variables: Any) -> Outcome:
+        return self.attempt("site", *options, **variables).succeeded()
+
+    def restore(self, *options: str, **variables: Any) -> Outcome:
+        return self.attempt("restore", *options, **variables).succeeded()
+
+    def refusal(self, *options: str, **variables: Any) -> str:
+        return self.attempt("site", *options, **variables).failure
+
+    def attempt(self, playbook: str | Path, *options: str, **variables: Any) -> Outcome:
+        with self.start(playbook, *options, **variables) as process:
+            output = process.communicate(timeout=600)[0]
+        return Outcome(process.returncode, output)
+
+    def start(self, playbook: str | Path, *options: str, **variables: Any) -> subprocess.Popen[str]:
+        path = playbook if isinstance(playbook, Path) else CHECKOUT / f"playbooks/{playbook}.yml"
+        extra = json.dumps({f"cluster_dns_{name}": value for name, value in variables.items()})
+        # Several labs share the processors. Ansible yields, so that it is not what delays a lookup.
+        command = ["nice", "ansible-playbook", str(path), "--extra-vars", extra, *options]
+        return subprocess.Popen(
+            self._lab.command(command),
+            env={**self._lab.environment(), **ENVIRONMENT},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        )
+
+    def kill_at(self, playbook: str, lines: Sequence[str], delay: float = 0, **variables: Any) -> None:
+        """Kills a run and all its processes once it has printed these lines, in order."""
+        with self.start(playbook, "--forks=1", **variables) as process:
+            read_until(process, *lines)
+            time.sleep(delay)
+            # Ansible's workers have sessions of their own, so a process group would miss them.
+            os.kill(process.pid, signal.SIGSTOP)
+            for pid in _family(process.pid):
+                if Path(f"/proc/{pid}").exists():
+                    os.kill(pid, signal.SIGKILL)
+
+    def module(self, name: str, *options: str, host: str = "localhost", **arguments: Any) -> tuple[Any, Outcome]:
+        """Runs one task, and returns its result."""
+        with tempfile.TemporaryDirectory() as directory:
+            saved = Path(directory, "result.json")
+            tasks = [
+                {f"clusterdns.coredns.{name}": arguments, "register": "result", "ignore_errors": True},
+                {
+                    "copy": {"content": "{{ result | to_json }}", "dest": str(saved)},
+                    "delegate_to": "localhost",
+                    "check_mode": False,
+                    "diff": False,
+                },
+            ]
+            outcome = self.attempt(write_play(directory, hosts=host, tasks=tasks), *options).succeeded()
+            return json.loads(saved.read_text()), outcome
+
+
+def write_play(directory: str | Path, **play: Any) -> Path:
+    path = Path(directory, "play.yml")
+    path.write_text(yaml.safe_dump([{"gather_facts": False, **play}]))
+    return path
+
+
+def read_until(process: subprocess.Popen[str], *lines: str) -> None:
+    assert process.stdout
+    seen = ""
+    for wanted in lines:
+        while wanted not in (line := process.stdout.readline()):
+            seen += line
+            assert line, f"the run ended before it printed {wanted!r}:\n{seen}"
+
+
+def _family(pid: int) -> list[int]:
+    children = [int(child) for path in Path(f"/proc/{pid}/task").glob("*/children") for child in _read(path).split()]
+    return [pid, *(descendant for child in children for descendant in _family(child))]
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text()
+    except OSError:
+        return ""

@@ -1,0 +1,132 @@
+"""Corefile settings against mock upstreams, and the canary that guards them."""
+
+import pytest
+from lab.waiting import wait_for
+
+from integration.dns_state import IMAGE
+
+SHAPE = {"servers": 3, "agents": 0}
+pytestmark = pytest.mark.usefixtures("lab")
+
+USERS_OWN = {
+    "old.override": "rewrite stop name exact old.example. example.com.\n",
+    "own.server": 'own.example:53 {\n template IN A {\n  answer "{{ .Name }} 60 IN A 192.0.2.99"\n }\n}\n',
+}
+
+
+def set_custom(dns, data):
+    dns.kubectl("delete", "configmap/coredns-custom", "--ignore-not-found")
+    dns.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "coredns-custom"}, "data": data})
+
+
+def test_node_with_only_a_loopback_resolver_is_named_before_any_change(lab, run, dns):
+    node = next(node for node in lab.nodes if node not in dns.placement)
+    original = lab.node(node).read("/etc/resolv.conf")
+    lab.exec("echo nameserver 127.0.0.53 >/etc/resolv.conf", node, check=True)
+    before = dns.snapshot()
+    message = run.refusal()
+    assert f"The resolv.conf of {node}" in message
+    assert dns.snapshot() == before
+
+    run.site(upstreams=[lab.add_upstream({"example.com": "192.0.2.77"}).address])
+    lab.exec("cat >/etc/resolv.conf", node, input=original, check=True)
+    assert len(dns.pods) == 3
+    for pod in dns.pods:
+        assert lab.query(node, "example.com", server=pod["status"]["podIP"]).records == ["192.0.2.77"]
+
+
+def test_settings_work_together_with_node_names_and_coredns_custom(lab, run, dns):
+    general = lab.add_upstream({"example.com": "192.0.2.31", "www.new.example": "192.0.2.32"})
+    corporate = lab.add_upstream({"wiki.corp.example": "192.0.2.41"})
+    secure = lab.add_upstream({"bank.secure.example": "192.0.2.51"}, tls_name="dot.example")
+    set_custom(dns, {**USERS_OWN, "ca.crt": secure.ca_certificate})
+    tls = {"address": f"tls://{secure.address}", "server_name": "dot.example", "ca_file": "/etc/coredns/custom/ca.crt"}
+    with dns.no_lookup_lost():
+        run.site(
+            upstreams=general.address,
+            stub_zones={"Corp.Example.": [corporate.address], "secure.example": [tls]},
+            static_hosts={"nas.home": ["192.0.2.7"], "printer.corp.example": "192.0.2.8"},
+            rewrites=[
+                {"from": "api.corp.example", "to": "kubernetes.default.svc.cluster.local"},
+                {"from": "legacy.example", "to": "new.example", "match": "suffix"},
+            ],
+            cache={"seconds": 60, "negative_seconds": 5, "prefetch": 10, "serve_stale_seconds": 600},
+            log_queries="yes",
+        )
+
+    expected = {
+        "example.com": "192.0.2.31",
+        "wiki.corp.example": "192.0.2.41",
+        "bank.secure.example": "192.0.2.51",
+        "nas.home": "192.0.2.7",
+        "printer.corp.example": "192.0.2.8",
+        "api.corp.example": "10.43.0.1",
+        "www.legacy.example": "192.0.2.32",
+        "server2": lab.node("server2").address,
+        "old.example": "192.0.2.31",
+        "any.own.example": "192.0.2.99",
+    }
+    assert {name: lab.query("server1", name).records for name in expected} == {n: [a] for n, a in expected.items()}
+    assert not [each for each in general.queries() if each.name.endswith(("corp.example", "secure.example"))]
+    assert {each.name for each in corporate.queries()} - {"."} == {"wiki.corp.example"}
+    assert {each.transport for each in secure.queries()} == {"tls"}
+    assert "nas.home." in dns.kubectl("logs", "--selector=k8s-app=kube-dns", "--tail=-1")
+
+
+def test_second_hosts_block_is_refused_before_writing(run, dns):
+    set_custom(dns, {"hosts.override": "hosts {\n 192.0.2.1 a.example\n}\n"})
+    before = dns.snapshot()
+    message = run.refusal()
+    assert dns.snapshot() == before
+    set_custom(dns, USERS_OWN)
+    assert "hosts.override" in message
+    assert "cluster_dns_static_hosts" in message
+
+
+def whole_corefile(extra):
+    return f".:53 {{\n health\n ready\n kubernetes cluster.local\n loop\n {extra}\n}}\n"
+
+
+@pytest.mark.usefixtures("adopted")
+@pytest.mark.parametrize(
+    ("variables", "words"),
+    [
+        ({"corefile": whole_corefile("no_such_plugin")}, "Unknown directive 'no_such_plugin'"),
+        ({"corefile": whole_corefile("cache {\n disable success\n }")}, "plugin/cache"),
+        ({"corefile": whole_corefile("forward . 127.0.0.1")}, "Loop"),
+        ({"upstreams": ["172.30.0.250"]}, "the query for . failed"),
+        ({"image": f"{IMAGE}:0.0.0-missing"}, "ImagePullBackOff"),
+    ],
+    ids=["unknown-directive", "option-too-new", "loop", "dead-upstream", "missing-image"],
+)
+def test_canary_stops_a_bad_change(run, dns, variables, words):
+    before, pods = dns.snapshot(), dns.pod_names
+    message = run.refusal(**variables)
+    assert "The canary pod failed" in message
+    assert words in message
+    assert (dns.snapshot(), dns.pod_names) == (before, pods)
+    assert not dns.leftovers
+
+
+@pytest.mark.usefixtures("adopted")
+def test_pod_deleted_after_a_refused_change_returns_healthy(lab, dns):
+    victim = dns.pods[0]
+    dns.kubectl("delete", "pod", victim["metadata"]["name"])
+    wait_for(lambda: dns.placement == dict.fromkeys(lab.nodes, 1), "the pod to return")
+    assert lab.query(victim["spec"]["nodeName"], "kubernetes.default.svc.cluster.local").records == ["10.43.0.1"]
+    assert dns.manifest_checksums() == {lab.get("addon/coredns-ha")["spec"]["checksum"]}
+
+
+@pytest.mark.usefixtures("adopted")
+def test_another_image_with_a_whole_corefile_and_back(lab, run, dns, tmp_path):
+    body = 'template IN A whole.example {\n answer "{{ .Name }} 60 IN A 192.0.2.98"\n }\n forward . /etc/resolv.conf'
+    corefile = whole_corefile(body).replace(" health", " health {\n lameduck 5s\n }")
+    indented = "".join(f"  {line}\r\n" for line in corefile.splitlines())
+    (tmp_path / "vars.yml").write_text(f"cluster_dns_corefile: !unsafe |\r\n{indented}")
+    with dns.no_lookup_lost():
+        summary = run.site("-e", f"@{tmp_path}/vars.yml", image=f"{IMAGE}:1.11.3").summary
+        assert f"k3s bundles {IMAGE}:{lab.k3s.tag}" in summary
+        assert (dns.container["image"], dns.corefile) == (f"{IMAGE}:1.11.3", corefile)
+        assert lab.query("server1", "a.whole.example").records == ["192.0.2.98"]
+        run.site()
+    assert dns.container["image"] == f"{IMAGE}:{lab.k3s.tag}"

@@ -1,0 +1,87 @@
+"""A run is killed at each of its steps in turn, with a server restarted after each kill."""
+
+import itertools
+import time
+
+import pytest
+
+from integration.playbooks import read_until
+
+SHAPE = {"servers": 2, "agents": 0}
+pytestmark = pytest.mark.usefixtures("lab")
+
+# The lines after which to kill, and how long after. With one fork, "changed:" means that one server has its file.
+CANARY = (["Try the change"], 5)
+FIRST_SKIP_FILE = (["Try the change", "k3s_addon", "changed:"], 0)
+ROLLOUT = (["Apply the change"], 4)
+VERIFICATION = (["Apply the change", "Send real queries"], 0)
+COMMITTED = (["k3s_manifest"], 0)
+FIRST_MANIFEST = (["k3s_manifest", "changed:"], 0)
+FIRST_SWITCH = (["k3s_manifest", "k3s_addon", "changed:"], 0)
+
+
+def interrupt_then_finish(lab, run, dns, playbook, points, **variables):
+    uid = dns.service_uid
+    with dns.no_lookup_lost():
+        for (lines, delay), server in zip(points, itertools.cycle(lab.servers[::-1])):
+            run.kill_at(playbook, lines, delay, **{**variables, "canary": (lines, delay) == CANARY})
+            lab.restart(server)
+            # As if its time had run out. The test of two runs waits for that.
+            dns.kubectl("delete", "lease/coredns-ha")
+        run.attempt(playbook, **variables).succeeded()
+        pods = dns.pod_names
+        for server in lab.servers:
+            lab.restart(server)
+    assert not run.attempt(playbook, **variables).succeeded().changed
+    assert (dns.service_uid, dns.pod_names, dns.leftovers) == (uid, pods, set())
+    assert sum(dns.placement.values()) == len(pods) == 2
+
+
+def test_takeover(lab, run, dns):
+    points = [CANARY, FIRST_SKIP_FILE, ROLLOUT, VERIFICATION, COMMITTED, FIRST_MANIFEST, FIRST_SWITCH]
+    interrupt_then_finish(lab, run, dns, "site", points, k3s_disable_method="config")
+    assert dns.owners == {"coredns-ha"}
+    assert dns.manifest_checksums() == {lab.get("addon/coredns-ha")["spec"]["checksum"]}
+    assert "lameduck" not in lab.get("configmap/coredns-ha-backup")["data"]["objects.yaml"]
+
+
+@pytest.mark.usefixtures("adopted")
+def test_change(lab, run, dns):
+    points = [ROLLOUT, VERIFICATION, COMMITTED, FIRST_MANIFEST]
+    interrupt_then_finish(lab, run, dns, "site", points, mode="per_node", static_hosts={"nas.home": "192.0.2.7"})
+    assert [lab.query(node, "nas.home").records for node in lab.nodes] == [["192.0.2.7"]] * 2
+    assert dns.manifest_checksums() == {lab.get("addon/coredns-ha")["spec"]["checksum"]}
+
+
+@pytest.mark.usefixtures("adopted")
+def test_restore(lab, run, dns):
+    first_restart = (["Restart k3s", "changed:"], 0)
+    disabled = any("zz-clusterdns-coredns.yaml" in files for files in dns.files().values())
+    points = [*[first_restart] * disabled, ROLLOUT, VERIFICATION, FIRST_MANIFEST, FIRST_SWITCH]
+    interrupt_then_finish(lab, run, dns, "restore", points, allow_restart=True)
+    assert dns.owners == {"coredns"}
+    assert not [
+        name for files in dns.files().values() for name in files if "coredns" in name and name != "coredns.yaml"
+    ]
+    assert not dns.names("daemonsets,pdb")
+
+
+def test_second_run_stops_for_a_living_one_and_outwaits_a_killed_one(run, dns):
+    with run.start("site", cache={"seconds": 41}) as first:
+        read_until(first, "Try the change")
+        message = run.refusal(cache={"seconds": 42})
+        output = first.communicate(timeout=300)[0]
+    assert "Another run is changing this cluster's DNS" in message
+    assert first.returncode == 0, output
+    assert "cache 41" in dns.corefile
+
+    run.kill_at("site", *CANARY, cache={"seconds": 42})
+    killed = time.monotonic()
+    assert dns.leftovers
+    with run.start("site", cache={"seconds": 41}) as following:
+        read_until(following, "Send real queries")
+        blocked = time.monotonic() - killed
+        output = following.communicate(timeout=300)[0]
+    assert following.returncode == 0, output
+    assert blocked < 60
+    assert not dns.leftovers
