@@ -1,0 +1,271 @@
+"""Small clusters as plain values: a healthy stock k3s, unless a test says otherwise."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ansible_collections.clusterdns.coredns.plugins.module_utils import _names as names
+from ansible_collections.clusterdns.coredns.plugins.module_utils._k3s import addons, layout
+from ansible_collections.clusterdns.coredns.plugins.module_utils._k3s.roster import Roster, take_roster
+from ansible_collections.clusterdns.coredns.plugins.module_utils._k3s.server import Server
+from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.nodes import HOST_LABEL, ZONE_LABEL, Node
+from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Obj, Ref, ref_of
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.live_objects import converged
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.observation import Observation
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.patches import merge
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.plan import Plan
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.restore import plan_restore
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.takeover import plan_takeover
+from ansible_collections.clusterdns.coredns.plugins.module_utils._settings.settings import Settings, parse_settings
+from ansible_collections.clusterdns.coredns.plugins.module_utils._yaml import load_documents
+
+ROOT = Path(__file__).parents[2]
+VERSION = "v1.34.3+k3s1"
+REPOSITORY = "rancher/mirrored-coredns-coredns"
+MANIFESTS = "/var/lib/rancher/k3s/server/manifests"
+
+
+def settings(**variables: Any) -> Settings:
+    return parse_settings({f"cluster_dns_{name}": value for name, value in variables.items()})
+
+
+def address_of(name: str) -> str:
+    return f"10.{int(name.startswith('agent'))}.0.{name.removeprefix('server').removeprefix('agent')}"
+
+
+def node(
+    name: str, zone: str = "", labels: Obj | None = None, roles: Sequence[str] | None = None, **fields: Any
+) -> Node:
+    """The name, serverN or agentN, decides the address and the roles."""
+    if roles is None:
+        roles = ("control-plane", "etcd") if name.startswith("server") else ()
+    all_labels = {
+        HOST_LABEL: name,
+        "kubernetes.io/os": "linux",
+        **{f"node-role.kubernetes.io/{role}": "true" for role in roles},
+        **({ZONE_LABEL: zone} if zone else {}),
+        **(labels or {}),
+    }
+    usual: Obj = {"addresses": [address_of(name)], "hostname": name, "cpu": "4", "version": VERSION}
+    return Node(name, all_labels, **usual | fields)
+
+
+def nodes(servers: int = 3, agents: int = 2, **fields: Any) -> list[Node]:
+    counts = {"server": servers, "agent": agents}
+    return [node(f"{kind}{number + 1}", **fields) for kind, count in counts.items() for number in range(count)]
+
+
+def taint(key: str, effect: str = "NoSchedule") -> Obj:
+    return {"key": key, "effect": effect}
+
+
+def lost(healthy: Node) -> Node:
+    taints = [taint("node.kubernetes.io/unreachable", effect) for effect in ("NoSchedule", "NoExecute")]
+    return dataclasses.replace(healthy, ready=False, taints=healthy.taints + taints)
+
+
+def cordoned(healthy: Node) -> Node:
+    return dataclasses.replace(
+        healthy, cordoned=True, taints=[*healthy.taints, taint("node.kubernetes.io/unschedulable")]
+    )
+
+
+def stock_manifest(tag: str = "1.12.3", registry: str = "") -> str:
+    values = {
+        "CLUSTER_DOMAIN": "cluster.local",
+        "CLUSTER_DNS": "10.43.0.10",
+        "CLUSTER_DNS_LIST": "[10.43.0.10]",
+        "CLUSTER_DNS_IPFAMILYPOLICY": "SingleStack",
+        "SYSTEM_DEFAULT_REGISTRY": registry,
+        "COREDNS_TAG": tag,
+    }
+    text = (ROOT / "tests/lab/k3s/standin/coredns.yaml.in").read_text()
+    for name, value in values.items():
+        text = text.replace(f"%{{{name}}}%", value)
+    return text
+
+
+@functools.cache
+def _stock_documents() -> list[Obj]:
+    return load_documents(stock_manifest())
+
+
+def stock_objects(replicas: int = 1, owner: str = "coredns") -> dict[Ref, Obj]:
+    """The six objects after k3s has applied them."""
+    metadata = {
+        "labels": {addons.HASH_LABEL: addons.owner_hash(owner)},
+        "annotations": {**addons.owner_annotations(owner), addons.APPLIED_ANNOTATION: "record"},
+        "generation": 1,
+    }
+    live = {
+        ref_of(obj): merge(merge({}, obj), {"metadata": metadata | {"uid": obj["kind"]}}) for obj in _stock_documents()
+    }
+    live[names.DEPLOYMENT]["spec"]["replicas"] = replicas
+    live[names.CONFIG_MAP]["data"]["NodeHosts"] = "10.0.0.1 server1\n"
+    return live
+
+
+def server(host: str, **fields: Any) -> Server:
+    usual: Obj = {
+        "names": [host],
+        "addresses": [address_of(host)],
+        "service": "k3s.service",
+        "authorities": ["ours"],
+        "data_dir_exists": True,
+        "checksums": {layout.STOCK_FILE: "stock"},
+        "applied": [layout.STOCK_FILE],
+        "staged": stock_manifest(),
+        "staged_seconds_ago": 3600,
+    }
+    return Server(host, **usual | fields)
+
+
+def unread(host: str, problem: str = "is unreachable (timed out)") -> Server:
+    return Server(host, [host], problem)
+
+
+@dataclasses.dataclass(frozen=True)
+class Cluster:
+    seen: Observation
+    servers: list[Server]
+
+    def roster(self, absent: Sequence[str] = ()) -> Roster:
+        return take_roster(self.servers, self.seen.nodes, absent)
+
+    def takeover(self, same_node_routing: bool = True, **variables: Any) -> Plan:
+        given = settings(**variables)
+        return plan_takeover(given, self.seen, self.roster(given.absent_servers), same_node_routing)
+
+    def restore(self, **variables: Any) -> Plan:
+        given = settings(**variables)
+        return plan_restore(given, self.seen, self.roster(given.absent_servers))
+
+    def seeing(self, **fields: Any) -> "Cluster":
+        return Cluster(dataclasses.replace(self.seen, **fields), self.servers)
+
+    def edited(self, ref: Ref, patch: Obj) -> "Cluster":
+        return self.seeing(live={**self.seen.live, ref: merge(self.seen.live[ref], patch)})
+
+    def with_servers(self, *hosts: str, **fields: Any) -> "Cluster":
+        """Changes the named servers, or all of them."""
+        return Cluster(
+            self.seen,
+            [dataclasses.replace(each, **fields) if not hosts or each.host in hosts else each for each in self.servers],
+        )
+
+    def without(self, host: str) -> "Cluster":
+        return Cluster(self.seen, [unread(host) if each.host == host else each for each in self.servers])
+
+    def converged(self, plan: Plan) -> dict[Ref, Obj]:
+        found = {ref: converged(plan, ref, self.seen.live.get(ref), self.seen.nodes) for ref in names.MANAGED}
+        return {ref: obj for ref, obj in found.items() if obj}
+
+    def taken_over(self, **variables: Any) -> "Cluster":
+        """The cluster after a successful run."""
+        plan = self.takeover(**variables)
+        ours = {layout.SKIP_FILE: "skip", layout.MANIFEST_FILE: plan.checksums[0]}
+        servers = [
+            dataclasses.replace(
+                each,
+                checksums=each.checksums | ours,
+                marked=list(ours),
+                applied=[layout.MANIFEST_FILE],
+                has_drop_in=any("content" in operation for operation in plan.files.addon.get(each.host, [])),
+            )
+            for each in self.servers
+        ]
+        addon = {layout.ADDON: {"spec": {"checksum": plan.checksums[0]}}}
+        return Cluster(self.seen, servers).seeing(live=self.converged(plan), addons=addon)
+
+
+def cluster(members: Sequence[Node] | None = None, replicas: int = 1) -> Cluster:
+    members = nodes() if members is None else list(members)
+    seen = Observation(
+        VERSION,
+        members,
+        stock_objects(replicas),
+        "10.43.0.1",
+        k3s_dns_config={"clusterDNS": "10.43.0.10", "clusterDomain": "cluster.local"},
+    )
+    return Cluster(seen, [server(each.name) for each in members if each.name.startswith("server")])
+
+
+def cluster_without_dns(*arguments: str) -> Cluster:
+    """One that was started with --disable coredns."""
+    started = cluster(nodes(k3s_args=["server", "--disable", "coredns", *arguments])).seeing(live={})
+    return started.with_servers(
+        staged="", checksums={}, applied=[], disabled_at="/etc/rancher/k3s/config.yaml, line 2,"
+    )
+
+
+def desired(plan: Plan, ref: Ref) -> Obj:
+    found: Obj | None = plan.desired(ref)
+    assert found is not None, f"the plan has no {ref}"
+    return found
+
+
+def pod_spec(plan: Plan) -> Obj:
+    return dict(desired(plan, plan.serving)["spec"]["template"]["spec"])
+
+
+def container(plan: Plan) -> Obj:
+    return dict(pod_spec(plan)["containers"][0])
+
+
+def manifest_text(plan: Plan, host: str = "server1") -> str:
+    return str(plan.files.manifest[host][0]["content"])
+
+
+def pod_patch(**spec: Any) -> Obj:
+    return {"kind": "Deployment", "spec": {"template": {"spec": spec}}}
+
+
+def anti_affinity(key: str = HOST_LABEL) -> Obj:
+    term = {"topologyKey": key, "labelSelector": {"matchLabels": {"k8s-app": "kube-dns"}}}
+    return {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+
+
+def deployment(replicas: int, /, **status: int) -> Obj:
+    """Stock's, fully rolled out unless the status says otherwise."""
+    done = {"observedGeneration": 1, "replicas": replicas, "updatedReplicas": replicas, "availableReplicas": replicas}
+    return stock_objects(replicas)[names.DEPLOYMENT] | {"status": done | status}
+
+
+def pod(name: str, on: str, waiting: str = "") -> Obj:
+    """A pod of the Deployment; ready unless it has a reason to wait."""
+    state = {"waiting": {"reason": waiting}} if waiting else {"running": {}}
+    return {
+        "kind": "Pod",
+        "metadata": {
+            "name": name,
+            "creationTimestamp": "2026-01-01T00:00:00Z",
+            "labels": {"k8s-app": "kube-dns", "pod-template-hash": "abc"},
+            "ownerReferences": [{"kind": "ReplicaSet", "name": "coredns-abc"}],
+        },
+        "spec": {"nodeName": on},
+        "status": {
+            "phase": "Pending" if waiting else "Running",
+            "conditions": [{"type": "Ready", "status": str(not waiting)}],
+            "containerStatuses": [{"name": "coredns", "ready": not waiting, "state": state}],
+        },
+    }
+
+
+def pods(*places: str) -> list[Obj]:
+    return [pod(f"coredns-{index}", place) for index, place in enumerate(places)]
+
+
+def probe(name: str, *failures: Obj, locality: str = "local", loopback: bool = False) -> Obj:
+    return {
+        "node": name,
+        "queries": 10,
+        "failures": list(failures),
+        "locality": locality,
+        "loopback_resolver": loopback,
+    }
+
+
+def failure(kind: str, replica_node: str = "") -> Obj:
+    return {"kind": kind, "replica_node": replica_node, "server": "10.43.0.10", "protocol": "udp", "error": "timed out"}

@@ -1,0 +1,16 @@
+from hypothesis import HealthCheck, settings
+
+# The same examples on every run, and no verdict that depends on how busy the machine is.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=30,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "lab: needs root and the lab's programs")

@@ -1,0 +1,156 @@
+import pytest
+from ansible_collections.clusterdns.coredns.plugins.module_utils import _names as names
+from ansible_collections.clusterdns.coredns.plugins.module_utils._errors import DnsError
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.corefile import render_corefile
+from hypothesis import given
+from unit.builders import cluster, desired, settings
+from unit.corefile_strategies import corefile_variables, hostile_text
+
+DIRECTIVES = {
+    "cache",
+    "errors",
+    "forward",
+    "health",
+    "hosts",
+    "import",
+    "kubernetes",
+    "loadbalance",
+    "log",
+    "loop",
+    "prometheus",
+    "ready",
+    "reload",
+    "rewrite",
+}
+TWO_PROVIDERS = [{"address": f"tls://192.0.2.{number}", "server_name": f"dns{number}.example"} for number in (1, 2)]
+
+
+def render(**variables):
+    return render_corefile(settings(**variables), "cluster.local", (1, 14, 1))
+
+
+def server_blocks(corefile):
+    """Each block's directives, with their options. Fails on braces that do not balance."""
+    root = {}
+    stack = [root]
+    for line in map(str.strip, corefile.splitlines()):
+        if line == "}":
+            stack.pop()
+            continue
+        body = stack[-1].setdefault(line.removesuffix(" {"), {})
+        if line.endswith(" {"):
+            stack.append(body)
+    assert stack == [root]
+    assert root.pop("import /etc/coredns/custom/*.server") == {}
+    return root
+
+
+def test_the_users_overrides_come_before_the_catch_all():
+    main = list(server_blocks(render(upstreams="192.0.2.1, [2001:db8::1]:5353"))[".:53"])
+    assert main[-2:] == ["import /etc/coredns/custom/*.override", "forward . 192.0.2.1:53 [2001:db8::1]:5353"]
+
+
+def test_a_tls_upstream_gets_its_port_and_name():
+    assert server_blocks(render(upstreams=TWO_PROVIDERS[:1]))[".:53"]["forward . tls://192.0.2.1:853"] == {
+        "tls_servername dns1.example": {}
+    }
+
+
+def test_a_static_host_is_answered_by_the_block_that_its_queries_reach():
+    hosts = {"db.corp.example": "192.0.2.7", "notcorp.example": "192.0.2.8"}
+    blocks = server_blocks(render(stub_zones={"corp.example": "192.0.2.1"}, static_hosts=hosts))
+    entries = {
+        zone: [line for line in block["hosts /etc/coredns/NodeHosts"] if "example" in line]
+        for zone, block in blocks.items()
+    }
+    assert entries == {".:53": ["192.0.2.8 notcorp.example"], "corp.example:53": ["192.0.2.7 db.corp.example"]}
+    assert "forward . 192.0.2.1:53" in blocks["corp.example:53"]
+
+
+def test_a_suffix_rewrite_is_undone_in_the_answer():
+    main = server_blocks(render(rewrites=[{"from": "old.test", "to": "new.test", "match": "suffix"}]))[".:53"]
+    assert list(main["rewrite stop"]) == [
+        r"name regex ^(.*)\.old\.test\.$ {1}.new.test.",
+        r"answer name ^(.*)\.new\.test\.$ {1}.old.test.",
+    ]
+
+
+def test_the_cache_can_be_tuned_or_turned_off():
+    main = server_blocks(render(cache={"seconds": 60, "prefetch": 5, "serve_stale_seconds": 600}))[".:53"]
+    assert list(main["cache 60"]) == ["prefetch 5", "serve_stale 600s"]
+    assert "cache" not in render(cache={"seconds": 0})
+
+
+def test_a_whole_corefile_is_taken_as_it_is():
+    corefile = '.:53 {\n health\n ready\n template IN A x {\n  answer "{{ .Name }} 60 IN A 192.0.2.1"\n }\n}\n'
+    plan = cluster().takeover(corefile=corefile)
+    assert desired(plan, names.CONFIG_MAP)["data"]["Corefile"] == corefile
+    assert any("no lameduck" in note for note in plan.notes)
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"upstreams": "10.43.0.10"}, "DNS Service itself.*outside the cluster"),
+        ({"stub_zones": {"corp.example": "10.43.0.10"}}, "DNS Service itself"),
+        ({"stub_zones": {"local": "192.0.2.1"}}, "capture the cluster's own names.*Narrow"),
+        (
+            {"stub_zones": {"a.test": "192.0.2.1"}, "rewrites": [{"from": "x.b.test", "to": "x.a.test"}]},
+            "crosses the edge",
+        ),
+        ({"upstreams": TWO_PROVIDERS}, "CoreDNS 1.12.3 cannot.*Use one provider"),
+        ({"corefile": ".:53 {\n health\n # ready\n}"}, "lacks the ready plugin"),
+    ],
+)
+def test_settings_that_would_break_dns_are_refused(variables, message):
+    with pytest.raises(DnsError, match=message):
+        cluster().takeover(**variables)
+
+
+def test_a_second_hosts_block_is_refused_only_inside_the_main_block():
+    hosts = "hosts {\n  192.0.2.1 a.test\n}\n"
+    assert cluster().seeing(custom_config={"a.server": f"test:53 {{\n{hosts}}}"}).takeover().objects
+    with pytest.raises(DnsError, match=r"a\.override.*hosts block.*cluster_dns_static_hosts"):
+        cluster().seeing(custom_config={"a.override": hosts}).takeover()
+
+
+@given(corefile_variables())
+def test_accepted_settings_give_known_directives_once_each_and_balanced_braces(variables):
+    blocks = server_blocks(render(**variables))
+    assert len(blocks) == 1 + len(variables["stub_zones"])
+    for block in blocks.values():
+        directives = [line.split()[0] for line in block]
+        assert set(directives) <= DIRECTIVES
+        assert directives.count("forward") == directives.count("hosts") == 1
+
+
+def outcome(variables):
+    try:
+        return render(**variables)
+    except DnsError:
+        return None
+
+
+@pytest.mark.parametrize(
+    ("good", "place"),
+    [
+        ("192.0.2.1", lambda text: {"upstreams": [text]}),
+        ("a.test", lambda text: {"upstreams": [{"address": "tls://192.0.2.1", "server_name": text}]}),
+        ("/ca.crt", lambda text: {"upstreams": [{"address": "tls://192.0.2.1", "ca_file": text}]}),
+        ("a.test", lambda text: {"stub_zones": {text: "192.0.2.1"}}),
+        ("a.test", lambda text: {"static_hosts": {text: "192.0.2.1"}}),
+        ("fe80::1", lambda text: {"static_hosts": {"a.test": [text]}}),
+        ("a.test", lambda text: {"rewrites": [{"from": text, "to": "b.test"}]}),
+        ("a.test", lambda text: {"rewrites": [{"from": "b.test", "to": text, "match": "suffix"}]}),
+        ("30", lambda text: {"cache": {"seconds": text}}),
+    ],
+)
+@given(hostile=hostile_text)
+def test_a_brace_quote_or_newline_in_a_value_is_refused_or_stays_data(good, place, hostile):
+    def shape(corefile):
+        return [(len(line.split()), [char for char in line if char in "{}\"'#$"]) for line in corefile.splitlines()]
+
+    harmless = shape(render(**place(good)))
+    for text in (good + hostile, hostile + good, good + hostile + good):
+        rendered = outcome(place(text))
+        assert rendered is None or shape(rendered) == harmless

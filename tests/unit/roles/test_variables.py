@@ -1,0 +1,22 @@
+from dataclasses import asdict
+
+import yaml
+from ansible_collections.clusterdns.coredns.plugins.module_utils._settings.settings import Settings, parse_settings
+from unit.builders import ROOT
+
+ROLE = ROOT / "roles/cluster_dns"
+DEFAULTS = yaml.safe_load((ROLE / "defaults/main.yml").read_text())
+SPECS = yaml.safe_load((ROLE / "meta/argument_specs.yml").read_text())["argument_specs"]
+
+
+def test_the_roles_defaults_are_the_codes():
+    assert {f"cluster_dns_{name}": value for name, value in asdict(Settings()).items()} == DEFAULTS
+    assert parse_settings(DEFAULTS) == Settings()
+
+
+def test_the_argument_spec_has_the_same_variables_and_defaults():
+    assert {name: option.get("default") for name, option in SPECS["main"]["options"].items()} == DEFAULTS
+
+
+def test_the_restore_describes_its_variables_as_the_main_entry_does():
+    assert SPECS["restore"]["options"].items() <= SPECS["main"]["options"].items()
