@@ -1,0 +1,1 @@
+"""The benchmark and the demo, both on the lab. docs/benchmarks.md describes the method."""

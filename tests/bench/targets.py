@@ -1,0 +1,110 @@
+"""Judges the results against the project's targets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from statistics import median
+
+from bench.layouts import DEFAULT, PER_NODE, THREE_REPLICAS
+from bench.results import Results
+from bench.timing import FEW_NODES, MANY_NODES
+
+MET, MISSED, NOT_MEASURED = "met", "**MISSED**", "not measured"
+Judge = Callable[[Results], tuple[str, bool]]
+
+_FEW, _MANY = f"nodes_{FEW_NODES}", f"nodes_{MANY_NODES}"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    subject: str
+    target: str
+    measured: str
+    outcome: str
+
+
+def judge(results: Results) -> list[Verdict]:
+    verdicts = []
+    for subject, target, check in _targets():
+        try:
+            measured, is_met = check(results)
+        except KeyError:
+            verdicts.append(Verdict(subject, target, "", NOT_MEASURED))
+        else:
+            verdicts.append(Verdict(subject, target, measured, MET if is_met else MISSED))
+    return verdicts
+
+
+def _targets() -> list[tuple[str, str, Judge]]:
+    changes = {"takeover": "Takeover", "mode_there": "Change to per node", "mode_back": "Change back to spread"}
+    for layout in DEFAULT, THREE_REPLICAS, PER_NODE:
+        suffix = layout.title.removeprefix("Ours")
+        changes |= {f"{layout.name}.drain": f"Drain{suffix}", f"{layout.name}.rollout": f"Rollout{suffix}"}
+    scale = f"{MANY_NODES} Nodes against {FEW_NODES}"
+    return [
+        ("Node loss, by default", "0 failed", partial(_none_failed, "default.loss")),
+        ("Node loss, per node", "0 failed", partial(_none_failed, "per_node.loss")),
+        ("Second loss with no rerun, per node", "0 failed", partial(_none_failed, "second_loss")),
+        ("Node loss, 3 replicas", "at most 3% of stock's failed lookups", _share_of_stock),
+        ("Node loss, 3 replicas", "0 failed on nodes with a replica", _none_failed_on_holders),
+        *((title, "0 lost; at most 0.3% failed", partial(_is_gentle, name)) for name, title in changes.items()),
+        ("A first run", "under 90 s", _first_run),
+        (
+            "A run that changes nothing",
+            "at most 5 times one `k8s_info` task",
+            partial(_time_ratio, "no_change", "one_task", 5),
+        ),
+        (scale, "the same number of API requests", _same_requests),
+        (scale, "at most twice the time", partial(_time_ratio, _MANY, _FEW, 2)),
+        (f"{MANY_NODES} Nodes", "under 300 MB", _memory),
+    ]
+
+
+def _once_ended(results: Results, name: str, measured: str, is_met: bool) -> tuple[str, bool]:
+    """An event that was still going on proves no upper limit."""
+    return (measured, is_met) if results.events[name].ended else (f"{measured}; it did not end", False)
+
+
+def _none_failed(name: str, results: Results) -> tuple[str, bool]:
+    event = results.events[name]
+    return _once_ended(results, name, f"{event.failed:,} of {event.sent:,}", event.failed == 0)
+
+
+def _share_of_stock(results: Results) -> tuple[str, bool]:
+    ours, stock = results.events["three_replicas.loss"].failed, results.events["stock.loss"].failed
+    measured = f"{ours:,} against {stock:,}" + (f" ({ours / stock:.2%})" if stock else "")
+    return _once_ended(results, "three_replicas.loss", measured, 100 * ours <= 3 * stock)
+
+
+def _none_failed_on_holders(results: Results) -> tuple[str, bool]:
+    event = results.events["three_replicas.loss"]
+    sent = sum(node.sent for name, node in event.nodes.items() if name in event.holders)
+    measured = f"{event.failed_on_holders:,} of {sent:,}"
+    return _once_ended(results, "three_replicas.loss", measured, sent > 0 and event.failed_on_holders == 0)
+
+
+def _is_gentle(name: str, results: Results) -> tuple[str, bool]:
+    event = results.events[name]
+    measured = f"{event.lost:,} lost; {event.failed / event.sent:.2%} failed"
+    return _once_ended(results, name, measured, event.lost == 0 and 1000 * event.failed <= 3 * event.sent)
+
+
+def _first_run(results: Results) -> tuple[str, bool]:
+    seconds = median(results.samples["first_run.seconds"])
+    return f"{seconds:.1f} s", seconds < 90
+
+
+def _time_ratio(name: str, yardstick: str, limit: float, results: Results) -> tuple[str, bool]:
+    ratio = median(results.samples[f"{name}.seconds"]) / median(results.samples[f"{yardstick}.seconds"])
+    return f"{ratio:.2f} times", ratio <= limit
+
+
+def _same_requests(results: Results) -> tuple[str, bool]:
+    many, few = (sorted(set(results.samples[f"{size}.requests"])) for size in (_MANY, _FEW))
+    return " against ".join(" or ".join(f"{count:g}" for count in counts) for counts in (many, few)), many == few
+
+
+def _memory(results: Results) -> tuple[str, bool]:
+    # Sampling can miss a short peak, which the high-water mark of the largest process still shows.
+    megabytes = max(*results.samples[f"{_MANY}.megabytes"], *results.samples[f"{_MANY}.largest_process_megabytes"])
+    return f"{megabytes:.0f} MB", 0 < megabytes < 300

@@ -1,0 +1,118 @@
+"""The verdicts, the page and the picture, from results that are made up here and go no further."""
+
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from lab import LabError
+
+from bench.layouts import LAYOUTS
+from bench.publishing import DOCS, PAGE, PICTURE, publish
+from bench.results import Measurement, NodeLookups, Results
+from bench.targets import MET, MISSED, NOT_MEASURED, judge
+
+# Each value is the worst that still meets its target.
+SAMPLES: dict[str, list[float]] = {
+    "first_run.seconds": [89.9],
+    "no_change.seconds": [9, 10, 99],
+    "one_task.seconds": [2, 2, 2],
+    "nodes_50.seconds": [10],
+    "nodes_500.seconds": [20],
+    "nodes_50.requests": [40, 40],
+    "nodes_500.requests": [40, 40],
+    "nodes_500.megabytes": [299],
+    "nodes_500.largest_process_megabytes": [100],
+}
+
+
+def event(failed: int = 0, lost: int = 0, on_holder: int = 0, ended: bool = True) -> Measurement:
+    nodes = {
+        "holder": NodeLookups(1000, [1.0] * on_holder, 0),
+        "other": NodeLookups(1000, [index / 20 for index in range(failed)], lost),
+    }
+    return Measurement(nodes, rate=20, seconds=50, ended=ended, holders=["holder", "victim"], victim="victim")
+
+
+@pytest.fixture
+def results(tmp_path: Path) -> Results:
+    results = Results(tmp_path / "results.json")
+    results.samples = dict(SAMPLES)
+    changes = [f"{layout.name}.{change}" for layout in LAYOUTS for change in ("drain", "rollout")]
+    results.events = dict.fromkeys([*changes, "takeover", "mode_there", "mode_back"], event(failed=6))
+    results.events |= dict.fromkeys(["default.loss", "per_node.loss", "second_loss"], event())
+    results.events |= {"stock.loss": event(1000), "kubeadm.loss": event(500), "three_replicas.loss": event(30)}
+    return results
+
+
+def misses(results: Results) -> list[str]:
+    return [verdict.subject for verdict in judge(results) if verdict.outcome == MISSED]
+
+
+def test_results_at_the_limits_meet_every_target(results: Results) -> None:
+    assert {verdict.outcome for verdict in judge(results)} == {MET}
+
+
+def test_nothing_is_met_that_was_not_measured(tmp_path: Path) -> None:
+    assert {verdict.outcome for verdict in judge(Results(tmp_path / "none.json"))} == {NOT_MEASURED}
+
+
+@pytest.mark.parametrize(
+    ("name", "worse", "subject"),
+    [
+        ("default.loss", event(failed=1), "Node loss, by default"),
+        ("per_node.loss", event(ended=False), "Node loss, per node"),
+        ("second_loss", event(failed=1), "Second loss with no rerun, per node"),
+        ("three_replicas.loss", event(failed=31), "Node loss, 3 replicas"),
+        ("three_replicas.loss", event(on_holder=1), "Node loss, 3 replicas"),
+        ("takeover", event(failed=1, lost=1), "Takeover"),
+        ("default.drain", event(failed=7), "Drain, by default"),
+    ],
+)
+def test_one_lookup_too_many_is_a_miss(results: Results, name: str, worse: Measurement, subject: str) -> None:
+    results.events[name] = worse
+    assert misses(results) == [subject]
+
+
+@pytest.mark.parametrize(
+    ("name", "worse"),
+    [
+        ("first_run.seconds", [90]),
+        ("no_change.seconds", [1, 10.1, 11]),
+        ("nodes_500.seconds", [20.1]),
+        ("nodes_500.requests", [40, 41]),
+        ("nodes_500.megabytes", [300]),
+        ("nodes_500.largest_process_megabytes", [300]),
+    ],
+)
+def test_a_cost_above_its_limit_is_a_miss(results: Results, name: str, worse: list[float]) -> None:
+    results.samples[name] = worse
+    assert len(misses(results)) == 1
+
+
+def test_saved_results_load_unchanged(results: Results) -> None:
+    results.add_outcome("stock")
+    loaded = Results.load(results.path)
+    assert (loaded.events, loaded.samples) == (results.events, results.samples)
+    assert loaded.has_finished("stock")
+    assert not loaded.has_finished("scale")
+
+
+def test_publishing_replaces_the_figures_and_keeps_the_method(results: Results, tmp_path: Path) -> None:
+    shutil.copy(DOCS / PAGE, tmp_path)
+    publish(results, tmp_path)
+    results.events["stock.loss"] = event(999)
+    publish(results, tmp_path)
+
+    page = (tmp_path / PAGE).read_text()
+    assert "999 / 0 / 50 s (2,000)" in page
+    assert "1,000 / 0" not in page
+    assert page.partition("## Method")[2] == (DOCS / PAGE).read_text().partition("## Method")[2] != ""
+    assert "999 of 2,000 failed" in list(ElementTree.parse(tmp_path / PICTURE).getroot().itertext())
+
+
+def test_a_page_without_markers_is_left_alone(results: Results, tmp_path: Path) -> None:
+    (tmp_path / PAGE).write_text("# Benchmarks\n")
+    with pytest.raises(LabError, match="markers"):
+        publish(results, tmp_path)
+    assert (tmp_path / PAGE).read_text() == "# Benchmarks\n"
