@@ -22,7 +22,7 @@ lint: venv
 	ansible-lint --offline
 
 unit: venv
-	pytest -q -m "not lab" tests/unit tests/lab/tests/unit
+	pytest -q -m "not lab" tests/unit tests/bench tests/lab/tests/unit
 
 lab-test: venv
 	$(AS_ROOT) $(BIN)/pytest -p no:cacheprovider -v --durations=10 -n $(LABS) --dist loadfile --no-loadscope-reorder \

@@ -37,4 +37,6 @@ class ActionModule(Action):
         }
         result: Vars = self._execute_module("clusterdns.coredns._cluster_step", module_arguments, task_vars=task_vars)
         result.pop("invocation", None)
+        if result.get("failed") and step != "plan":
+            result["msg"] = f"{run.error} {result['msg']} The change is unfinished; the next run takes it up.".strip()
         return result

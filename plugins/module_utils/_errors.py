@@ -13,3 +13,7 @@ class ApiError(DnsError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+
+class LockLost(Exception):
+    """The cluster is another run's now. Not a DnsError, so that no step goes on, or undoes anything, after it."""

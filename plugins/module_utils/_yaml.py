@@ -6,6 +6,8 @@ import contextlib
 from collections.abc import Iterable
 from typing import Any
 
+from ansible.module_utils.common.yaml import SafeLoader
+
 from ._kube.objects import Obj
 
 # The Kubernetes client depends on it, and _api reports that one as missing.
@@ -29,10 +31,23 @@ def dump_documents(objects: Iterable[Obj]) -> str:
     return yaml.dump_all(objects, Dumper=Dumper, explicit_start=True, sort_keys=True, width=1 << 20)
 
 
+def load_as_k3s(text: str, typed: bool = True) -> list[Any]:
+    """Every document. Dates stay text, as they do for k3s; without `typed`, all scalars do."""
+    kinds = ("timestamp", "value") if typed else ("timestamp", "value", "bool", "int", "float", "null")
+
+    # libyaml, like k3s's parser, takes tabs where PyYAML's own does not.
+    class Loader(SafeLoader):  # type: ignore[misc]
+        pass
+
+    for kind in kinds:
+        Loader.add_constructor(f"tag:yaml.org,2002:{kind}", Loader.construct_scalar)
+    return list(yaml.load_all(text, Loader))
+
+
 def load_documents(text: str) -> list[Obj]:
     """The objects of a manifest, lists unfolded. Text that is no YAML has none."""
     try:
-        documents = [each for each in yaml.safe_load_all(text) if isinstance(each, dict)]
+        documents = [each for each in load_as_k3s(text) if isinstance(each, dict)]
     except yaml.YAMLError:
         return []
     return [item for each in documents for item in each.get("items") or [each] if isinstance(item, dict)]

@@ -11,6 +11,7 @@ import yaml
 
 from ..module_utils._k3s import layout
 from ..module_utils._k3s.service import flag_values
+from ..module_utils._yaml import load_as_k3s
 from ._host_action import HostProblem
 
 _ENVIRONMENT = {"data-dir": "K3S_DATA_DIR", "write-kubeconfig": "K3S_KUBECONFIG_OUTPUT"}
@@ -83,7 +84,7 @@ def _split(value: str) -> list[str]:
 def _parse(path: str, text: str) -> dict[str, Any]:
     try:
         # Every value is a command-line flag to k3s, so every scalar stays text.
-        settings = yaml.load(text, Loader=yaml.BaseLoader) or {}
+        settings = next(iter(load_as_k3s(text, typed=False)), None) or {}
     except yaml.YAMLError as error:
         # The parser's own message would quote the line, which may hold the cluster's token.
         mark = getattr(error, "problem_mark", None)

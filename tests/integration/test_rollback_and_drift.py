@@ -35,10 +35,9 @@ def test_fault_that_was_there_before_is_reported_and_undoes_nothing(lab, run, dn
     ("variables", "cause"),
     [
         ({**MISSING_IMAGE, "replicas": 5}, "ImagePull"),
-        ({"upstreams": ["172.30.0.250"], "canary": False}, "failed its verification"),
         ({"upstreams": ["172.30.0.250"], "canary": False, "mode": "per_node"}, "failed its verification"),
     ],
-    ids=["rollout", "verification", "change-of-mode"],
+    ids=["rollout", "change-of-mode"],
 )
 def test_failed_change_is_undone(lab, run, dns, variables, cause):
     for node in lab.nodes:
@@ -51,6 +50,17 @@ def test_failed_change_is_undone(lab, run, dns, variables, cause):
     assert dns.snapshot() == before
     assert sum(dns.placement.values()) == 2
     assert [lab.query(node, "example.org").records for node in lab.nodes] == [["192.0.2.20"]] * 2
+
+
+@pytest.mark.usefixtures("adopted")
+def test_bad_change_that_was_killed_before_its_verification_is_undone_by_the_next_run(run, dns):
+    variables = {"upstreams": ["172.30.0.250"], "canary": False}
+    before = dns.snapshot()
+    with dns.no_lookup_lost():
+        run.kill_at("site", ["Apply the change", "Send real queries"], **variables)
+        dns.kubectl("delete", "lease/coredns-ha")
+        assert "failed its verification" in run.refusal(**variables)
+    assert dns.snapshot() == before
 
 
 @pytest.mark.usefixtures("adopted")

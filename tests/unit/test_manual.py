@@ -6,7 +6,6 @@ import pytest
 import yaml
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.corefile import render_corefile
 from ansible_collections.clusterdns.coredns.plugins.module_utils._settings.settings import VARIABLES, parse_settings
-
 from manual import PAGE, ROOT, variables_page
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

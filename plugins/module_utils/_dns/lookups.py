@@ -12,6 +12,12 @@ from .._settings.corefile_values import dns_name, ip_address
 from .client import Question, ask, look_up
 
 
+def _as_answered(record: str, record_type: str) -> str:
+    if record_type in ("A", "AAAA"):
+        return ip_address(record, "expect")
+    return dns_name(record, "expect") + "." if record_type in ("CNAME", "NS", "PTR", "SOA") else record
+
+
 def run_lookups(options: dict[str, Any]) -> dict[str, Any]:
     servers = values.list_of(ip_address, 100)(options["servers"], "servers")
     for name in ("servers", "protocols"):
@@ -21,11 +27,10 @@ def run_lookups(options: dict[str, Any]) -> dict[str, Any]:
         values.integer(1, most)(options[name], name)
     if not 0 < options["timeout"] <= 30:
         values.reject(options["timeout"], "timeout", "above 0 and at most 30")
-    addresses = options["type"] in ("A", "AAAA")
     question = Question(
         name="." if options["name"] == "." else dns_name(options["name"], "name"),
         type=options["type"],
-        expect=[ip_address(each, "expect") if addresses else each for each in options["expect"]],
+        expect=[_as_answered(each, options["type"]) for each in options["expect"]],
         rcodes=[options["rcode"]],
         needs_records=options["rcode"] == "NOERROR",
     )

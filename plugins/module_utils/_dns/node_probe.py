@@ -43,7 +43,10 @@ def probe_node(request: dict[str, Any]) -> dict[str, Any]:
         wanted += [("replica", each["node"], each["address"], protocol, cluster) for each in local + sample]
     for address in services[:1]:
         wanted.append(("node_name", "", address, "udp", address_question(node, request["nodes"][node][0])))
-        wanted += [("outside", "", address, "udp", outside)] if outside else []
+    if outside:
+        # Each replica too: during a change of mode, the Service may pick one of the outgoing pods.
+        servers = [*services[:1], *(each["address"] for each in local)]
+        wanted += [("outside", "", address, "udp", outside) for address in servers]
     with ThreadPoolExecutor(max_workers=32) as pool:
         checks = list(pool.map(lambda arguments: _check(*arguments), wanted))
 

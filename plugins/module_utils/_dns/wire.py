@@ -63,7 +63,7 @@ def _name_at(message: bytes, offset: int) -> tuple[str, int]:
             end = end or offset + 2
             offset = (length & 0x3F) << 8 | message[offset + 1]
         else:
-            labels.append(message[offset + 1 : offset + 1 + length].decode("ascii", "replace"))
+            labels.append(message[offset + 1 : offset + 1 + length].decode("ascii", "replace").lower())
             offset += 1 + length
     raise ValueError("a name in the reply never ends")
 

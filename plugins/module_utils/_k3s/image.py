@@ -39,10 +39,7 @@ def _staged_image(manifest: str) -> str:
 
 
 def choose_image(wanted: str | None, seen: Observation, roster: Roster, method: str) -> Image:
-    # An etcd-only server stages nothing.
-    etcd_only = {host for host, node in roster.nodes.items() if not node.has_role("control-plane")}
-    stagers = [server for server in roster.started if server.host not in etcd_only]
-    staged = set(map(_staged_image, {server.staged for server in stagers}))
+    staged = set(map(_staged_image, {server.staged for server in roster.deployers}))
     bundled = staged.pop() if len(staged) == 1 and not roster.missing else ""
     if wanted:
         lag = f" (k3s bundles {bundled})" if bundled not in ("", wanted) else ""

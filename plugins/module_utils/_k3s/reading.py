@@ -27,7 +27,7 @@ def read_service() -> dict[str, Any]:
     for unit in units + sorted(Path("/etc/init.d").glob("k3s*")):
         parts = [unit, *sorted(Path(_UNIT_DIRS[0], f"{unit.name}.d").glob("*.conf"))]
         texts = {str(part): read_text(part) for part in parts}
-        whole = "\n".join(texts.values())
+        whole = "\n".join(texts.values()).replace("%N", unit.stem)
         environment_texts = {path: read_text(path) for path in service.environment_files(whole)}
         variables = service.environment(whole, list(environment_texts.values()))
         arguments = service.server_arguments(whole, variables)

@@ -29,6 +29,12 @@ class Roster:
     def started(self) -> list[Server]:
         return [server for server in self.present if server.has_started]
 
+    @property
+    def deployers(self) -> list[Server]:
+        """The servers that stage and apply manifests. An etcd-only server does neither."""
+        etcd_only = {host for host, node in self.nodes.items() if not node.has_role("control-plane")}
+        return [server for server in self.started if server.host not in etcd_only]
+
     def is_disabled_now(self, server: Server) -> bool:
         """Whether the running k3s was started with coredns disabled."""
         if server.staged:  # Such a k3s would have removed the file.

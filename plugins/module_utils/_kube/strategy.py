@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable
 from typing import NamedTuple, Union
@@ -35,10 +36,10 @@ class Strategy(NamedTuple):
             "rollingUpdate": {"maxUnavailable": self.max_unavailable, "maxSurge": self.max_surge},
         }
 
-    def stoppable(self, replicas: int) -> int:
-        """How many pods a Deployment may stop before their replacements are ready."""
-        amount = self.max_unavailable
-        pods = replicas * int(amount[:-1]) // 100 if isinstance(amount, str) else amount
+    def stoppable(self, replicas: int, round_up: bool = False) -> int:
+        """How many pods may stop before their replacements are ready. A DaemonSet rounds a percentage up."""
+        amount, rounded = self.max_unavailable, math.ceil if round_up else math.floor
+        pods = rounded(replicas * int(amount[:-1]) / 100) if isinstance(amount, str) else amount
         return 1 if pods == 0 and is_zero(self.max_surge) else pods
 
 

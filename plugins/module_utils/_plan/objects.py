@@ -64,7 +64,7 @@ def build_objects(
         count = choose_count(live_count, settings.replicas, floor, autoscaler)
         rolling = strategy.for_deployment(count, settings.max_unavailable, settings.max_surge)
         strategy.refuse_unfinishable(rolling, count, strategy.room_for(template, seen.nodes))
-        _refuse_outage(rolling, count)
+        _refuse_outage(rolling, rolling.stoppable(count), count)
         deployment["spec"]["strategy"] = rolling.as_spec()
     mark = {"metadata": {"annotations": {names.FORMAT_ANNOTATION: names.FORMAT}}}
     return [merge(obj, mark) for obj in objects], count
@@ -75,7 +75,9 @@ def _daemon_set(settings: Settings, template: Obj, nodes: list[Node], lameduck: 
     daemon_set = apply_patches(manifest.daemon_set(template, rolling, nodes), settings.patches)
     template = daemon_set["spec"]["template"]
     refuse_unworkable_pod(template["spec"], lameduck)
-    _refuse_homeless(usable(nodes, template["spec"]), template)
+    homes = usable(nodes, template["spec"])
+    _refuse_homeless(homes, template)
+    _refuse_outage(rolling, rolling.stoppable(len(homes), round_up=True), len(homes))
     if not selects(daemon_set["spec"]["selector"], labels_of(template)):
         raise DnsError("A patch changes the labels by which the DaemonSet selects its pods. Leave them out of it.")
     room = strategy.room_for(template, nodes)
@@ -96,8 +98,8 @@ def _refuse_homeless(nodes: list[Node], template: Obj) -> None:
         )
 
 
-def _refuse_outage(rolling: strategy.Strategy, count: int) -> None:
-    if count > 1 and rolling.stoppable(count) >= count:
+def _refuse_outage(rolling: strategy.Strategy, stoppable: int, count: int) -> None:
+    if stoppable >= count > 1:
         raise DnsError(
             f"cluster_dns_max_unavailable is {rolling.max_unavailable}, so a rollout could stop all {count} replicas "
             f"at once. Lower it, or leave it at auto."

@@ -14,6 +14,8 @@ from .manifest import LOST_NODE_TAINTS
 
 # Far below what CoreDNS needs to start. A value under it has lost its unit.
 _LEAST_MEMORY_LIMIT = 8 << 20
+# The lists within an affinity, and the keys that their items need.
+_AFFINITY_LISTS = {"nodeSelectorTerms": (), "matchExpressions": ("key", "operator"), "matchFields": ("key", "operator")}
 
 
 def refuse_unworkable_pod(pod_spec: Obj, lameduck: float) -> None:
@@ -25,6 +27,7 @@ def refuse_unworkable_pod(pod_spec: Obj, lameduck: float) -> None:
                 f"A toleration of {parsed['key']} without effect NoExecute would send replacements to dead nodes. "
                 f"Remove it, and use cluster_dns_node_loss_toleration_seconds."
             )
+    _refuse_malformed_affinity(pod_spec.get("affinity", {}), "affinity")
     grace = integer(0, 86400)(pod_spec.get("terminationGracePeriodSeconds", 30), "terminationGracePeriodSeconds")
     if lameduck and lameduck >= grace:
         raise DnsError(
@@ -32,6 +35,22 @@ def refuse_unworkable_pod(pod_spec: Obj, lameduck: float) -> None:
             f"would be killed while it answers. Lower cluster_dns_lameduck_seconds, or raise "
             f"terminationGracePeriodSeconds with a patch."
         )
+
+
+def _refuse_malformed_affinity(value: object, path: str, required: tuple[str, ...] = ()) -> None:
+    """The plan reads these rules before the API gets to check them."""
+    name = f"The pod's {path} in cluster_dns_patches"
+    if not isinstance(value, dict) or not all(isinstance(value.get(key), str) for key in required):
+        reject(value, name, f"a mapping with {' and '.join(required)}" if required else "a mapping")
+    for key, inner in value.items():
+        terms = key.startswith("required") and not path.endswith("nodeAffinity")
+        if terms or key in _AFFINITY_LISTS:
+            if not isinstance(inner, list):
+                reject(inner, f"{name}, at {key},", "a list; begin each item with a dash")
+            for item in inner:
+                _refuse_malformed_affinity(item, f"{path}.{key}", ("topologyKey",) if terms else _AFFINITY_LISTS[key])
+        elif key.endswith(("Affinity", "Selector", "Labels")) or key.startswith("required"):
+            _refuse_malformed_affinity(inner, f"{path}.{key}")
 
 
 def _refuse_impossible_resources(resources: Obj) -> None:

@@ -80,9 +80,9 @@ def plan_restore(settings: Settings, seen: Observation, roster: Roster) -> Plan:
 
 def _servers_to_restart(roster: Roster) -> list[Server]:
     """Those that run with the add-on disabled. One is enough to stage a manifest that was wiped."""
-    servers = [server for server in roster.started if roster.is_disabled_now(server)]
+    servers = [server for server in roster.deployers if roster.is_disabled_now(server)]
     if not servers and not any(server.staged for server in roster.started):
-        servers = roster.started[:1]
+        servers = roster.deployers[:1]
     for server in servers:
         if not server.service:
             raise DnsError(f"k3s on {server.host} must restart, but no service starts it. Restart it, and run again.")

@@ -104,7 +104,8 @@ def run_canary(
     except DnsError as error:
         raise DnsError(f"The canary pod failed, so the change was not made: {error}") from error
     finally:
-        remove_canaries(api)
+        for kind in ("Pod", "ConfigMap"):
+            api.delete(ref._replace(kind=kind), gracePeriodSeconds=0)
 
 
 def _objection(api: Api, pod: Obj, questions: Sequence[Question]) -> str:

@@ -9,12 +9,13 @@ import time
 
 from .. import _names as names
 from .._api import Api
-from .._errors import DnsError
+from .._errors import DnsError, LockLost
 from .._kube.objects import Obj, dig
 from .clock import seconds_since, timestamp
 
 LEASE_SECONDS = 40
 RENEW_SECONDS = 3
+WATCH_SECONDS = 10
 
 
 def new_holder() -> str:
@@ -39,8 +40,9 @@ class Lock:
         found = self._api.get(names.LOCK)
         abandoned = found["spec"] if found and _holder_of(found) != self._holder else None
         if abandoned:
-            # The other controller's clock may be ahead of ours; never wait longer than one lease.
-            end = time.monotonic() + min(LEASE_SECONDS, LEASE_SECONDS - seconds_since(abandoned["renewTime"]))
+            # The other controller's clock may be wrong, so watch for a while at least, and for one lease at most.
+            remaining = LEASE_SECONDS - seconds_since(abandoned["renewTime"])
+            end = time.monotonic() + min(LEASE_SECONDS, max(WATCH_SECONDS, remaining))
             while time.monotonic() < end:
                 time.sleep(1)
                 if dig(self._api.get(names.LOCK), "spec") != abandoned:
@@ -72,7 +74,3 @@ class Lock:
         return names.LOCK.new(
             spec={"holderIdentity": self._holder, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": timestamp()}
         )
-
-
-class LockLost(DnsError):
-    """The cluster is another run's now. This one must neither go on nor undo anything."""

@@ -112,7 +112,8 @@ def _plan_and_rehearse(api: Api, request: Request, seen: Observation, roster: Ro
         plan = plan_restore(request.settings, seen, roster)
         return plan, rehearse(api, plan, seen.nodes)
     # The version says only that the API may know same-node routing. A feature gate can still have it off.
-    same_node = supports_same_node_routing(seen) and _accepts_same_node_routing(api)
+    in_use = dig(seen.live.get(names.SERVICE), "spec", "trafficDistribution") == SAME_NODE
+    same_node = supports_same_node_routing(seen) and (in_use or _accepts_same_node_routing(api))
     plan = plan_takeover(request.settings, seen, roster, same_node)
     return plan, rehearse(api, plan, seen.nodes)
 

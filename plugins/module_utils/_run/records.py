@@ -12,14 +12,19 @@ from .._yaml import dump_documents
 _MARK = {"annotations": {names.FORMAT_ANNOTATION: names.FORMAT}}
 
 
-def save_undo(api: Api, live: dict[Ref, Obj], with_backup: bool) -> None:
-    """A record that a killed run left is kept: it holds the last state that was verified."""
+def save_undo(api: Api, live: dict[Ref, Obj], with_backup: bool, healthy_nodes: list[str]) -> list[str]:
+    """A record that a killed run left is kept: it holds the last state that was verified.
+
+    Returns the nodes whose queries were all answered in that state.
+    """
     objects = [essence(obj) for obj in live.values()]
-    record = {"objects.json": json.dumps(objects), "made-backup": json.dumps(with_backup)}
-    api.update(names.UNDO, lambda found: None if found else names.UNDO.new(metadata=_MARK, data=record))
+    fields = {"objects.json": objects, "made-backup": with_backup, "healthy-nodes": healthy_nodes}
+    record = names.UNDO.new(metadata=_MARK, data={key: json.dumps(value) for key, value in fields.items()})
+    kept = api.update(names.UNDO, lambda found: None if found else record)[1] or record
     if with_backup:
         backup = names.BACKUP.new(metadata=_MARK, data={"objects.yaml": dump_documents(objects)})
         api.update(names.BACKUP, lambda found: None if found else backup)
+    return list(json.loads(kept["data"]["healthy-nodes"]))
 
 
 def load_undo(api: Api) -> dict[Ref, Obj] | None:

@@ -17,7 +17,7 @@ from .._plan.plan import Plan
 from .._settings.settings import Settings
 from . import verdict
 from .canary import remove_canaries, run_canary
-from .lock import Lock, LockLost
+from .lock import Lock
 from .probing import probe_request
 from .state import Run
 from .status import assess, ready_replicas
@@ -55,6 +55,11 @@ class Steps:
         run = self._run
         with self._recording_failure():
             if not run.error:
+                healthy = [node for node, result in verdict.by_node(run.baseline).items() if not result["failures"]]
+                # What a killed run has broken must not pass for a fault that was there before.
+                healthy = self._transaction.open(healthy)
+                for node, result in verdict.by_node(run.baseline).items():
+                    result["failures"] = [] if node in healthy else result["failures"]
                 run.notes += self._transaction.apply()
                 self._look()
         if run.error:
@@ -140,7 +145,5 @@ class Steps:
         self._lock.renew()
         try:
             yield
-        except LockLost:
-            raise
         except DnsError as error:
             self._run.error = self._run.error or str(error)

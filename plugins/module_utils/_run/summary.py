@@ -70,7 +70,7 @@ def _outlook(status: Obj, probes: Probes) -> str:
     if not status["same_node_routing"]:
         return (
             f"If a node with a replica is lost, its share of all lookups will still fail {_UNTIL_NOTICED}. "
-            f"Same-node routing, which avoids that, is not on; it needs Kubernetes 1.34."
+            f"Same-node routing, which avoids that, is not on: site.yml sets it from Kubernetes 1.34."
         )
     exposed = (alive - holders) | set(_locality(probes, "remote"))
     unproven = holders - exposed - set(_locality(probes, "local"))
@@ -101,7 +101,7 @@ def _findings(run: Run, probes: Probes) -> list[str]:
         notes.append(f"No queries were sent from {listing(unprobed)}: no host of this run is known to be that node.")
     if loopback := verdict.loopback_nodes(run, probes):
         notes.append(verdict.loopback_warning(loopback))
-    if len(status["nodes"]) > 1 and not status["survives_server_loss"]:
+    if status["mode"] == "spread" and len(status["nodes"]) > 1 and not status["survives_server_loss"]:
         notes.append(
             "This control plane stops when a server is lost, and nothing then takes a dead replica out of the Service: "
             "spread mode cannot fail over here. Only nodes that ask their own replica keep all their lookups."

@@ -31,19 +31,24 @@ class Transaction:
         self._api, self._waiter, self._plan = api, waiter, plan
         self._replacer = Replacer(api, waiter)
 
+    def open(self, healthy_nodes: list[str]) -> list[str]:
+        """Save the last good state. Returns the nodes that were healthy in it."""
+        api, plan = self._api, self._plan
+        self._waiter.sleep(PASS_SECONDS if plan.waits_for_pass else 0)
+        live = read_managed(api)
+        first_takeover = plan.owner == layout.ADDON and bool(live) and not any(map(is_ours, live.values()))
+        return records.save_undo(api, live, first_takeover and api.get(names.BACKUP) is None, healthy_nodes)
+
     def apply(self) -> list[str]:
         """Bring up the workload that is to serve, beside the other if the mode changes. Returns notes."""
         api, plan = self._api, self._plan
-        self._waiter.sleep(PASS_SECONDS if plan.waits_for_pass else 0)
-        live, nodes = read_managed(api), read_nodes(api)
-        first_takeover = plan.owner == layout.ADDON and bool(live) and not any(map(is_ours, live.values()))
-        records.save_undo(api, live, with_backup=first_takeover and api.get(names.BACKUP) is None)
+        workload, nodes = api.get(plan.serving), read_nodes(api)
         written = {ref: api.update(ref, functools.partial(converged, plan, ref, nodes=nodes)) for ref in _SUPPORTING}
         before, after = (dig(obj, "data", default={}) for obj in written[names.CONFIG_MAP])
 
         # A repaired hand edit leaves the template's checksum as it was, while the pods may have loaded the edit.
         checksum = ("spec", "template", "metadata", "annotations", names.COREFILE_ANNOTATION)
-        same_checksum = dig(live.get(plan.serving), *checksum, default="") == dig(plan.desired(plan.serving), *checksum)
+        same_checksum = dig(workload, *checksum, default="") == dig(plan.desired(plan.serving), *checksum)
         restart_time = timestamp() if same_checksum and before.get("Corefile") != after["Corefile"] else ""
 
         def change(current: Obj | None) -> Obj:

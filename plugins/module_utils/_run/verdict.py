@@ -68,7 +68,7 @@ def regressions(before: Probes, after: Probes) -> list[Failure]:
     known = {(each.node, each.kind) for each in earlier}
     # With DNS down everywhere, nothing can be laid to the change.
     cut_off = by_node(before).keys() - set(passing_nodes(before, "service"))
-    bad_hosts = cut_off | {each.replica_node for each in earlier if each.kind == "replica"}
+    bad_hosts = cut_off | {each.replica_node for each in earlier if each.kind == "replica" and each.node not in cut_off}
     return [
         each
         for each in failures(after)

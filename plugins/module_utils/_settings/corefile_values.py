@@ -8,7 +8,7 @@ from typing import Any
 
 from .._errors import DnsError
 from .._kube.objects import Obj
-from .values import choice, integer, limit_size, list_of, mapping, matching, reject, text
+from .values import Parser, T, choice, integer, limit_size, list_of, mapping, matching, reject, text
 
 MOST_UPSTREAMS = 15  # CoreDNS's own limit
 MOST_ZONES = 100
@@ -73,27 +73,25 @@ def upstreams(value: Any, path: str) -> list[Obj]:
     return parsed
 
 
-def _by_name(value: Any, path: str, most: int) -> dict[str, Any]:
-    given = mapping(value, path)
-    limit_size(given, path, most)
-    result: dict[str, Any] = {}
-    for key, each in given.items():
-        name = dns_name(key, f"a key of {path}")
-        if name in result:
-            raise DnsError(f"{path} has {name} twice, in different spellings. Keep one.")
-        if not each:
-            reject(each, f"{path}.{name}", "one or more addresses")
-        result[name] = each
-    return result
+def _by_name(entries: Parser[list[T]], most: int) -> Parser[dict[str, list[T]]]:
+    def parse(value: Any, path: str) -> dict[str, list[T]]:
+        given = mapping(value, path)
+        limit_size(given, path, most)
+        result: dict[str, list[T]] = {}
+        for key, each in given.items():
+            name = dns_name(key, f"a key of {path}")
+            if name in result:
+                raise DnsError(f"{path} has {name} twice, in different spellings. Keep one.")
+            result[name] = entries(each, f"{path}.{name}") if each else []
+            if not result[name]:
+                reject(each, f"{path}.{name}", "one or more addresses")
+        return result
+
+    return parse
 
 
-def stub_zones(value: Any, path: str) -> dict[str, list[Obj]]:
-    return {zone: upstreams(each, f"{path}.{zone}") for zone, each in _by_name(value, path, MOST_ZONES).items()}
-
-
-def static_hosts(value: Any, path: str) -> dict[str, list[str]]:
-    addresses = list_of(ip_address, 16)
-    return {name: addresses(each, f"{path}.{name}") for name, each in _by_name(value, path, MOST_HOSTS).items()}
+stub_zones = _by_name(upstreams, MOST_ZONES)
+static_hosts = _by_name(list_of(ip_address, 16), MOST_HOSTS)
 
 
 def _rewrite(value: Any, path: str) -> Obj:

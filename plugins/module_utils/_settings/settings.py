@@ -108,7 +108,8 @@ def refuse_misspellings(names: Iterable[str]) -> None:
         if folded.startswith(PREFIX):
             rest = folded.removeprefix(PREFIX)
             cutoff = 0.5 if "replica" in rest else 0.8
-            meant = [PREFIX + each for each in difflib.get_close_matches(rest, _PARSERS, 1, cutoff)]
+            unitless = [f"{rest}_seconds"] if f"{rest}_seconds" in _PARSERS else []
+            meant = [PREFIX + each for each in unitless or difflib.get_close_matches(rest, _PARSERS, 1, cutoff)]
         else:
             meant = difflib.get_close_matches(folded, VARIABLES, 1, 0.92)
         if meant:

@@ -1,0 +1,37 @@
+"""Generates the variable reference from the role's argument specs."""
+
+import json
+import re
+from pathlib import Path
+
+import yaml
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGE = ROOT / "docs/variables.md"
+
+INTRODUCTION = """\
+<!-- Generated from roles/cluster_dns/meta/argument_specs.yml by "make docs". -->
+
+# Variables
+
+None is required. Set them for all servers alike: in `group_vars`, in the play, or with `-e`.
+
+- Numbers and booleans may be strings, as `-e` and INI inventories give them. A list or mapping may be JSON text, and a
+  list of words may be separated by commas. An empty value means the default.
+- A wrong value, a near miss of one of these names, or a value that differs between servers stops the run before any
+  change. Other names with the same prefix, such as `cluster_dns_ip`, are left to you.
+
+| Variable | Default | Meaning |
+| --- | --- | --- |
+"""
+
+
+def variables_page() -> str:
+    specs = yaml.safe_load((ROOT / "roles/cluster_dns/meta/argument_specs.yml").read_text())
+    rows = []
+    for name, option in specs["argument_specs"]["main"]["options"].items():
+        default = option.get("default")
+        shown = "" if default in (None, [], {}) else f"`{json.dumps(default).strip(chr(34))}`"
+        meaning = re.sub(r"C\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)", r"`\1`", option["description"])
+        rows.append(f"| `{name}` | {shown} | {meaning} |\n")
+    return INTRODUCTION + "".join(rows)
