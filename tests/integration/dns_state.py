@@ -41,8 +41,11 @@ class DnsState:
     def patch(self, obj: str, patch: Object) -> None:
         self.kubectl("patch", obj, "--patch", json.dumps(patch))
 
-    def create(self, obj: Object) -> None:
-        self.kubectl("create", "--filename=-", input=json.dumps(obj))
+    def set_custom(self, entries: dict[str, str | None]) -> None:
+        """Adds to the ConfigMap coredns-custom. None removes an entry."""
+        if "configmap/coredns-custom" not in self.names("configmaps"):
+            self.kubectl("create", "configmap", "coredns-custom")
+        self.patch("configmap/coredns-custom", {"data": entries})
 
     def names(self, kinds: str) -> set[str]:
         return set(self.kubectl("get", kinds, "--output=name").split())

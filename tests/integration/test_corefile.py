@@ -14,11 +14,6 @@ USERS_OWN = {
 }
 
 
-def set_custom(dns, data):
-    dns.kubectl("delete", "configmap/coredns-custom", "--ignore-not-found")
-    dns.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "coredns-custom"}, "data": data})
-
-
 def test_node_with_only_a_loopback_resolver_is_named_before_any_change(lab, run, dns):
     node = next(node for node in lab.nodes if node not in dns.placement)
     original = lab.node(node).read("/etc/resolv.conf")
@@ -39,7 +34,7 @@ def test_settings_work_together_with_node_names_and_coredns_custom(lab, run, dns
     general = lab.add_upstream({"example.com": "192.0.2.31", "www.new.example": "192.0.2.32"})
     corporate = lab.add_upstream({"wiki.corp.example": "192.0.2.41"})
     secure = lab.add_upstream({"bank.secure.example": "192.0.2.51"}, tls_name="dot.example")
-    set_custom(dns, {**USERS_OWN, "ca.crt": secure.ca_certificate})
+    dns.set_custom({**USERS_OWN, "ca.crt": secure.ca_certificate})
     tls = {"address": f"tls://{secure.address}", "server_name": "dot.example", "ca_file": "/etc/coredns/custom/ca.crt"}
     with dns.no_lookup_lost():
         run.site(
@@ -74,11 +69,11 @@ def test_settings_work_together_with_node_names_and_coredns_custom(lab, run, dns
 
 
 def test_second_hosts_block_is_refused_before_writing(run, dns):
-    set_custom(dns, {"hosts.override": "hosts {\n 192.0.2.1 a.example\n}\n"})
+    dns.set_custom({"hosts.override": "hosts {\n 192.0.2.1 a.example\n}\n"})
     before = dns.snapshot()
     message = run.refusal()
     assert dns.snapshot() == before
-    set_custom(dns, USERS_OWN)
+    dns.set_custom({"hosts.override": None})
     assert "hosts.override" in message
     assert "cluster_dns_static_hosts" in message
 

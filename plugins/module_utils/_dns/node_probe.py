@@ -41,8 +41,8 @@ def probe_node(request: dict[str, Any]) -> dict[str, Any]:
     for protocol in ("udp", "tcp"):
         wanted += [("service", "", address, protocol, cluster) for address in services]
         wanted += [("replica", each["node"], each["address"], protocol, cluster) for each in local + sample]
-    for address in services[:1]:
-        wanted.append(("node_name", "", address, "udp", address_question(node, request["nodes"][node][0])))
+    if request["node_names"]:
+        wanted.append(("node_name", "", services[0], "udp", address_question(node, request["nodes"][node][0])))
     if outside:
         # Each replica too: during a change of mode, the Service may pick one of the outgoing pods.
         servers = [*services[:1], *(each["address"] for each in local)]

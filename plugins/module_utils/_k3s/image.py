@@ -59,7 +59,7 @@ def choose_image(wanted: str | None, seen: Observation, roster: Roster, method: 
 
 def _first_image(seen: Observation, roster: Roster) -> str:
     """For a cluster without DNS: an image that every node has, as after an air-gap install, or else by version."""
-    repository = "/".join([*filter(None, running_flag(roster, "system-default-registry")[-1:]), _REPOSITORY])
+    repository = "/".join([*running_flag(roster, "system-default-registry")[-1:], _REPOSITORY])
     held = [{image.rpartition(":")[2] for image in node.images if f"{repository}:" in image} for node in seen.nodes]
     everywhere = set.intersection(*held) if held else set()
     by_version = _TAGS[max(minor for minor in _TAGS if minor <= minor_version(seen.version))]

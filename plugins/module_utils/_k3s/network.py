@@ -29,7 +29,7 @@ def running_flag(roster: Roster, name: str) -> list[str]:
     candidates = [flag_values(node.k3s_args, name) for node in roster.nodes.values()]
     candidates += [server.flags.get(name, []) for server in roster.started]
     values = next(filter(None, candidates), [])
-    return list(dict.fromkeys(part.strip() for value in values for part in value.split(",")))
+    return list(dict.fromkeys(part.strip() for value in values for part in value.split(",") if part.strip()))
 
 
 def find_network(seen: Observation, roster: Roster) -> Network:

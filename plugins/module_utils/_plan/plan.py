@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from .. import _names as names
 from .._k3s.files import FilePlan
 from .._k3s.network import Network
-from .._kube.objects import Obj, Ref, ref_of
+from .._kube.objects import Obj, Ref, dig, ref_of
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,10 @@ class Plan:
 
     def desired(self, ref: Ref) -> Obj | None:
         return next((obj for obj in self.objects if ref_of(obj) == ref), None)
+
+    @property
+    def corefile(self) -> str:
+        return str(dig(self.desired(names.CONFIG_MAP), "data", "Corefile", default=""))
 
     @property
     def serving(self) -> Ref:

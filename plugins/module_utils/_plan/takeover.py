@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .. import _names as names
 from .._errors import DnsError
-from .._k3s import addons, files, layout, ownership
+from .._k3s import addons, files, layout, node_hosts, ownership
 from .._k3s.image import choose_image
 from .._k3s.network import Network, find_network
 from .._k3s.roster import Roster
@@ -12,6 +12,7 @@ from .._kube.objects import Obj, annotations_of, dig, name_of
 from .._settings.settings import Settings
 from .._text import counted, listing
 from .._yaml import dump_documents
+from .corefile import CONFIG_DIR
 from .corefile_checks import dropped_edits, lameduck_seconds
 from .objects import build_objects, rival_budget
 from .observation import Observation
@@ -98,6 +99,8 @@ def _stock_is_being_applied(seen: Observation, roster: Roster) -> bool:
 
 def _corefile_notes(settings: Settings, seen: Observation, roster: Roster, network: Network, planned: str) -> list[str]:
     notes = [] if lameduck_seconds(planned) else ["The Corefile has no lameduck, so each rollout drops lookups."]
+    if node_hosts.KEY not in planned:
+        notes.append(f"The Corefile does not read {CONFIG_DIR}/{node_hosts.KEY}, so node names do not resolve.")
     live = seen.live.get(names.CONFIG_MAP)
     edits = [] if is_ours(live) else dropped_edits(seen.corefile, planned, network.domain)
     if not edits:

@@ -73,9 +73,7 @@ def _plan(api: Api, request: Request) -> tuple[Run, list[Obj]]:
     run = Run(plan=asdict(plan), changes=changes, status=asdict(status), notes=_notes(plan, differences, seen))
     run.needs_canary = settings.canary and bool(status.placement) and _needs_canary(plan, differences)
     run.probe_hosts = choose_probe_hosts(request.probe_candidates, roster, seen.nodes)
-    run.probe_request = probe_request(
-        plan.network, settings.outside_name, status.same_node_routing, seen.pods, seen.nodes
-    )
+    run.probe_request = probe_request(plan, settings.outside_name, status.same_node_routing, seen.pods, seen.nodes)
     run.resolver_nodes = _resolver_nodes(plan, seen) if not request.restoring else []
     if changes and request.check_mode:
         run.course, run.manifest_files = "preview", plan.files.manifest
@@ -170,7 +168,7 @@ def _notes(plan: Plan, differences: list[Difference], seen: Observation) -> list
 
 
 def _resolver_nodes(plan: Plan, seen: Observation) -> list[str]:
-    if "/etc/resolv.conf" not in dig(plan.desired(names.CONFIG_MAP), "data", "Corefile"):
+    if "/etc/resolv.conf" not in plan.corefile:
         return []
     return [
         node.name

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from .._k3s.network import Network
+from .._k3s import node_hosts
 from .._k3s.roster import Roster
 from .._kube import pods as pod_state
 from .._kube.nodes import Node
 from .._kube.objects import Obj
+from .._plan.plan import Plan
 from .status import ready_replicas
 
 
@@ -23,8 +24,9 @@ def choose_probe_hosts(candidates: Mapping[str, Obj], roster: Roster, nodes: Seq
 
 
 def probe_request(
-    network: Network, outside_name: str, same_node_routing: bool, pods: Sequence[Obj], nodes: Sequence[Node]
+    plan: Plan, outside_name: str, same_node_routing: bool, pods: Sequence[Obj], nodes: Sequence[Node]
 ) -> Obj:
+    network = plan.network
     return {
         "nodes": {node.name: node.addresses for node in nodes},
         "replicas": [
@@ -34,6 +36,8 @@ def probe_request(
         "service_addresses": network.addresses,
         "domain": network.domain,
         "api_address": network.api_address,
+        # A whole Corefile of the user's may leave them out on purpose.
+        "node_names": node_hosts.KEY in plan.corefile,
         "outside_name": outside_name,
         "same_node_routing": same_node_routing,
     }

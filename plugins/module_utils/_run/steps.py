@@ -137,7 +137,7 @@ class Steps:
             host: node for host, node in self._run.probe_hosts.items() if node not in status.lost_nodes
         }
         self._run.probe_request = probe_request(
-            self._plan.network, self._settings.outside_name, status.same_node_routing, pods, nodes
+            self._plan, self._settings.outside_name, status.same_node_routing, pods, nodes
         )
 
     @contextlib.contextmanager
