@@ -1,5 +1,5 @@
 BIN := $(CURDIR)/.venv/bin
-# The lab needs root. CI makes a lab test fail where it would otherwise be skipped.
+# The lab needs root.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI) env PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests
 # Lab tests mostly wait, so several labs share the processors.
 LABS ?= 4

@@ -10,6 +10,7 @@ version_added: 0.1.0
 description:
   - Sets the replica count and the rollout strategy of a Deployment on any cluster, and touches no other field.
   - Refuses a count or strategy with which a rollout could never finish.
+  - Refuses a count or floor that a HorizontalPodAutoscaler on the Deployment would undo.
   - Frees a rollout that is stuck because required anti-affinity leaves no room for an extra pod. Without
     O(max_unavailable), a live value of 0 that deadlocks becomes 1. If only the old pods have the rule, the value is 1
     for the length of that rollout.

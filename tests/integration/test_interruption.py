@@ -15,6 +15,7 @@ CANARY = (["Try the change"], 5)
 FIRST_SKIP_FILE = (["Try the change", "k3s_addon", "changed:"], 0)
 ROLLOUT = (["Apply the change"], 4)
 VERIFICATION = (["Apply the change", "Send real queries"], 0)
+COMMIT = (["Keep the change"], 3)
 COMMITTED = (["k3s_manifest"], 0)
 FIRST_MANIFEST = (["k3s_manifest", "changed:"], 0)
 FIRST_SWITCH = (["k3s_manifest", "k3s_addon", "changed:"], 0)
@@ -47,7 +48,7 @@ def test_takeover(lab, run, dns):
 
 @pytest.mark.usefixtures("adopted")
 def test_change(lab, run, dns):
-    points = [ROLLOUT, VERIFICATION, COMMITTED, FIRST_MANIFEST]
+    points = [ROLLOUT, VERIFICATION, COMMIT, FIRST_MANIFEST]
     interrupt_then_finish(lab, run, dns, "site", points, mode="per_node", static_hosts={"nas.home": "192.0.2.7"})
     assert [lab.query(node, "nas.home").records for node in lab.nodes] == [["192.0.2.7"]] * 2
     assert dns.manifest_checksums() == {lab.get("addon/coredns-ha")["spec"]["checksum"]}

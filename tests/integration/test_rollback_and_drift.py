@@ -23,7 +23,6 @@ def test_failed_takeover_leaves_stock_as_it_was(run, dns):
 
 def test_fault_that_was_there_before_is_reported_and_undoes_nothing(lab, run, dns):
     lab.upstream.stop()
-    dns.restart_rollout()  # Empties the cache.
     summary = run.site().summary
     lab.upstream.start()
     assert "for an outside name fail" in summary
@@ -40,8 +39,6 @@ def test_fault_that_was_there_before_is_reported_and_undoes_nothing(lab, run, dn
     ids=["rollout", "change-of-mode"],
 )
 def test_failed_change_is_undone(lab, run, dns, variables, cause):
-    for node in lab.nodes:
-        dns.wait_for_answer(node, "example.com", "192.0.2.10")
     before = dns.snapshot()
     with dns.no_lookup_lost():
         message = run.refusal(**variables)

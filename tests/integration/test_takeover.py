@@ -9,6 +9,14 @@ SHAPE = {"servers": 3, "agents": 2}
 pytestmark = pytest.mark.usefixtures("lab")
 
 
+def node_configuration(lab, dns):
+    """Every place where a timing of Kubernetes could be set, and the k3s process that would have to restart for it."""
+    command = "grep -r '' /etc/rancher /etc/systemd/system; systemctl show --property=MainPID k3s"
+    return {
+        node: (lab.exec(command, node).stdout, dns.get(f"/api/v1/nodes/{node}/proxy/configz")) for node in lab.nodes
+    }
+
+
 def test_stock_keeps_a_count_through_a_restart_but_resets_the_rest(lab, dns):
     dns.patch("deployment/coredns", {"spec": {"replicas": 2, "strategy": {"rollingUpdate": {"maxUnavailable": 0}}}})
     lab.restart("server2")
@@ -25,12 +33,9 @@ def test_check_mode_shows_the_change_and_writes_nothing(run, dns):
     assert dns.snapshot() == before
 
 
-def test_takeover_loses_no_lookup(lab, run, dns):
+def test_takeover_loses_no_lookup_and_leaves_the_timings_of_kubernetes_alone(lab, run, dns):
     uid, stock_corefile = dns.service_uid, dns.corefile
-    timings = (
-        "cat /proc/[0-9]*/cmdline | tr '\\0' '\\n' | grep -E '^--(node-monitor|node-status|default-.*-toleration)'"
-    )
-    configs = {node: lab.exec("cat /etc/rancher/k3s/config.yaml; pidof kubelet", node).stdout for node in lab.nodes}
+    configuration = node_configuration(lab, dns)
     with dns.no_lookup_lost():
         summary = run.site().summary
 
@@ -48,9 +53,7 @@ def test_takeover_loses_no_lookup(lab, run, dns):
     assert next(each for each in saved if each["kind"] == "ConfigMap")["data"]["Corefile"] == stock_corefile
     assert lab.query("agent1", "server2").records == [lab.node("server2").address]
     assert lab.query("agent1", "example.com").records == ["192.0.2.10"]
-    # Kubernetes's own timings are left alone: no flag, no config change, no restart of a kubelet.
-    assert not lab.exec(timings, "server1").stdout
-    assert configs == {n: lab.exec("cat /etc/rancher/k3s/config.yaml; pidof kubelet", n).stdout for n in lab.nodes}
+    assert node_configuration(lab, dns) == configuration
 
 
 @pytest.mark.usefixtures("adopted")

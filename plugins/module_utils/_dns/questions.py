@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import secrets
+
 from .client import Question
 
 
@@ -16,4 +18,6 @@ def cluster_question(domain: str, api_address: str) -> Question:
 
 def outside_question(name: str) -> Question | None:
     """A name that only an upstream can answer. "No such name" is an answer too."""
-    return None if name == "none" else Question(name, "NS" if name == "." else "A", rcodes=("NOERROR", "NXDOMAIN"))
+    # A name never asked before, so that the cache cannot answer for an upstream that is dead.
+    name = f"{secrets.token_hex(6)}.invalid" if name == "auto" else name
+    return None if name == "none" else Question(name, rcodes=("NOERROR", "NXDOMAIN"))

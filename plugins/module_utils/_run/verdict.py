@@ -75,7 +75,7 @@ def regressions(before: Probes, after: Probes) -> list[Failure]:
         if each.node in by_node(before)
         and each.node not in cut_off
         and (each.replica_node not in bad_hosts if each.kind == "replica" else (each.node, each.kind) not in known)
-        and not (each.kind == "replica" and each.replica_node not in by_node(after) and _went_silent(each, after))
+        and not (each.kind == "replica" and _went_silent(each, after))
     ]
 
 

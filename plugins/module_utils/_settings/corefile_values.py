@@ -28,10 +28,6 @@ def dns_name(value: Any, path: str) -> str:
     return name
 
 
-def outside_name(value: Any, path: str) -> str:
-    return text(value, path) if text(value, path) in (".", "none") else dns_name(value, path)
-
-
 def ip_address(value: Any, path: str) -> str:
     try:
         return str(ipaddress.ip_address(matching("[0-9A-Fa-f:.]+", "an IP address")(value, path)))

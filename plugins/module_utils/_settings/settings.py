@@ -50,7 +50,7 @@ class Settings:
     log_queries: bool = _setting(values.flag, False)
     corefile: str | None = _setting(corefile_values.corefile)
     canary: bool = _setting(values.flag, True)
-    outside_name: str = _setting(corefile_values.outside_name, ".")
+    outside_name: str = _setting(corefile_values.dns_name, "auto")
     k3s_disable_method: str = _setting(values.choice("auto", "skip_file", "config"), "auto")
     k3s_data_dir: str | None = _setting(values.matching(r"/[^\0\n]*", "an absolute path"))
     server_hosts: list[str] = _setting(_words, [])

@@ -20,7 +20,7 @@ cluster_dns_cache: {}
 cluster_dns_log_queries: false
 cluster_dns_corefile: null
 cluster_dns_canary: true
-cluster_dns_outside_name: .
+cluster_dns_outside_name: auto
 cluster_dns_k3s_disable_method: auto
 cluster_dns_k3s_data_dir: null
 cluster_dns_server_hosts: []

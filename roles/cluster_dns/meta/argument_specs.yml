@@ -96,10 +96,10 @@ argument_specs:
         default: true
       cluster_dns_outside_name:
         description: >-
-          A name that only an upstream can answer. If it resolves before a change, it must after. C(.) asks for the root
-          servers; C(none) turns the check off.
+          A name that only an upstream can answer. If it gets an answer before a change, it must after. C(auto) asks for
+          a new name under C(.invalid) each time, which no cache holds; C(none) turns the check off.
         type: str
-        default: .
+        default: auto
       cluster_dns_k3s_disable_method:
         description: >-
           C(skip_file) masks the add-on with a C(.skip) file. C(config) also disables it in a config drop-in. C(auto) is
