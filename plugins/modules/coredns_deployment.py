@@ -13,7 +13,7 @@ description:
   - Refuses a count or floor that a HorizontalPodAutoscaler on the Deployment would undo.
   - Frees a rollout that is stuck because required anti-affinity leaves no room for an extra pod. Without
     O(max_unavailable), a live value of 0 that deadlocks becomes 1. If only the old pods have the rule, the value is 1
-    for the length of that rollout.
+    for the length of that rollout, and Pending pods that the scheduler does not try again are deleted.
   - Waits until every pod is updated and ready. Pods on nodes that are not ready are not waited for.
 author: clusterdns.coredns maintainers
 extends_documentation_fragment:

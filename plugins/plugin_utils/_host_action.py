@@ -56,7 +56,7 @@ class Action(ActionBase):  # type: ignore[misc]
         if result.get("failed"):
             raise HostProblem(f"failed ({_last_line(result.get('module_stderr') or result.get('msg', ''))})")
         result.pop("invocation", None)
-        return result
+        return dict(plain(result))
 
 
 def _last_line(text: str) -> str:

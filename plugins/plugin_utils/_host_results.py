@@ -43,9 +43,10 @@ class Surveys:
 
     def __init__(self, task_vars: Vars, selection: Vars) -> None:
         results = HostResults(task_vars).registered("__cluster_dns_survey", selection["members"])
-        for result in results.values():
-            if "bad_input" in result:
-                raise DnsError(result["bad_input"])
+        for host, result in results.items():
+            if "settings" not in result:
+                crash = f"The task that reads {host} failed: {result.get('msg')}"
+                raise DnsError(result.get("bad_input", crash))
         self.settings = agreed_settings(
             {host: result["settings"] for host, result in results.items() if "server" in result},
             {host: result["settings"] for host, result in results.items() if "server" not in result},

@@ -7,6 +7,7 @@ import http.client
 import ipaddress
 import random
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from .questions import address_question, cluster_question, outside_question
 TRIES = 3
 MOST_REMOTE_REPLICAS = 8
 LOCALITY_QUERIES = 20
+LOCALITY_ROUNDS = 4
 METRICS_PORT = 9153
 # CoreDNS counts this type apart and no client asks for it, so production traffic cannot blur the count.
 _MARKED_TYPE = "NSEC3"
@@ -73,18 +75,30 @@ def _check(kind: str, replica_node: str, server: str, protocol: str, question: Q
 
 
 def _locality(service: str, local_pods: list[str], name: str) -> str:
-    """Whether the node's own pods count every query that it sends to the Service."""
     try:
-        counted = _marked_queries(local_pods)
-        for _query in range(LOCALITY_QUERIES):
-            ask(service, "udp", Question(name, _MARKED_TYPE))
-            before, counted = counted, _marked_queries(local_pods)
-            # CoreDNS counts a query after it has replied, so look twice.
-            if counted <= before and (counted := _marked_queries(local_pods)) <= before:
-                return "remote"
+        # One stray query proves little: the proxy may lag, or an old flow may still hold the source port.
+        for _round in range(LOCALITY_ROUNDS):
+            if _all_stay_local(service, local_pods, name):
+                return "local"
+            time.sleep(1)
     except (OSError, ValueError, http.client.HTTPException):
         return "unknown"
-    return "local"
+    return "remote"
+
+
+def _all_stay_local(service: str, local_pods: list[str], name: str) -> bool:
+    """Whether the node's own pods count every query that it sends to the Service."""
+    counted = _marked_queries(local_pods)
+    for _query in range(LOCALITY_QUERIES):
+        ask(service, "udp", Question(name, _MARKED_TYPE))
+        before, counted = counted, _marked_queries(local_pods)
+        if counted <= before:
+            # CoreDNS counts a query after it has replied.
+            time.sleep(0.02)
+            counted = _marked_queries(local_pods)
+        if counted <= before:
+            return False
+    return True
 
 
 def _marked_queries(pods: list[str]) -> float:

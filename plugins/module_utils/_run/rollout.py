@@ -9,7 +9,7 @@ from collections.abc import Callable
 from .._api import Api
 from .._errors import DnsError
 from .._kube import pods as pod_state
-from .._kube.objects import Obj, Ref
+from .._kube.objects import Obj, Ref, ref_of
 from .._kube.progress import Progress, progress
 from .._kube.selectors import as_query
 from .._kube.strategy import Strategy, is_crowded_out
@@ -41,6 +41,7 @@ class Rollout:
             workload, pods = self._read()
             watch(pods)
             self._free_if_stuck(workload, pods)
+            self._reschedule_repelled(workload, pods)
             found = progress(workload, pods, self._lost_nodes)
             if found.done and linger and any(map(self._is_leaving, pods)):
                 return dataclasses.replace(found, done=False, obstacle="old pods are still stopping")
@@ -82,3 +83,15 @@ class Rollout:
         ):
             self._suspended_strategy = strategy
             self._api.patch(self._ref, {"spec": {"strategy": strategy._replace(max_unavailable=1).as_spec()}})
+
+    def _reschedule_repelled(self, workload: Obj, pods: list[Obj]) -> None:
+        """When the pod whose rule repelled another is gone, the scheduler may not try again for five minutes."""
+        if workload["kind"] != "Deployment" or not Strategy.of(workload).stoppable(workload["spec"]["replicas"]):
+            return
+        if any(map(self._is_leaving, pods)):
+            return
+        for pod in pods:
+            repelled = "existing pods anti-affinity" in pod_state.unschedulable_reason(pod)
+            if repelled and seconds_since(pod["metadata"]["creationTimestamp"]) > STUCK_SECONDS:
+                # It has never run, and its successor is tried at once.
+                self._api.delete(ref_of(pod))

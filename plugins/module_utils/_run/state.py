@@ -13,7 +13,7 @@ from .._kube.objects import Obj
 
 @dataclass
 class Run:
-    # The task file to go on with: report, preview, change or restart.
+    # What follows the plan: report (nothing to change), preview, change or restart.
     course: str = "report"
     plan: Obj = field(default_factory=dict)
     changes: list[str] = field(default_factory=list)

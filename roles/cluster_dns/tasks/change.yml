@@ -32,6 +32,3 @@
   vars:
     __cluster_dns_step: finish
     __cluster_dns_title: Wait until k3s has applied the files
-
-- name: Report
-  ansible.builtin.import_tasks: report.yml

@@ -1,4 +1,9 @@
 ---
+- name: Find the cluster's hosts in the inventory
+  clusterdns.coredns._select_hosts:
+  run_once: true
+  register: __cluster_dns_selection
+
 - name: Read the settings and the servers
   clusterdns.coredns._k3s_survey:
     servers: "{{ __cluster_dns_selection.servers }}"
@@ -15,6 +20,3 @@
 
 - name: Probe
   ansible.builtin.import_tasks: probe.yml
-
-- name: Follow the plan
-  ansible.builtin.include_tasks: "{{ __cluster_dns.run.course }}.yml"

@@ -24,5 +24,5 @@
   become: true
   register: __cluster_dns_restart
 
-- name: Observe, plan and act
-  ansible.builtin.include_tasks: observe.yml
+- name: Observe and plan again
+  ansible.builtin.import_tasks: observe.yml
