@@ -11,7 +11,8 @@ license:
 tags: [infrastructure, networking, kubernetes, dns, coredns, k3s]
 dependencies:
   kubernetes.core: ">=5.0.0,<7.0.0"
-repository: https://github.com/clusterdns/coredns
+# Galaxy requires this key. Set the real address before publishing.
+repository: https://example.org/clusterdns/coredns
 build_ignore:
   - ".*"
   - "*.tar.gz"

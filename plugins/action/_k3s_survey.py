@@ -31,7 +31,7 @@ class ActionModule(Action):
             server, kubeconfig = self._survey(server, settings, task_vars)
         except HostProblem as problem:
             server = dataclasses.replace(server, problem=str(problem))
-        return {**result, "server": dataclasses.asdict(server), "kubeconfig": kubeconfig}
+        return {**result, **self.discovered, "server": dataclasses.asdict(server), "kubeconfig": kubeconfig}
 
     def _survey(self, server: Server, settings: Settings, task_vars: Vars) -> tuple[Server, str]:
         guess = {"data_dir": settings.k3s_data_dir or layout.DEFAULT_DATA_DIR, "kubeconfig": layout.DEFAULT_KUBECONFIG}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
@@ -23,6 +24,9 @@ class HostProblem(DnsError):
 
 
 class Action(ActionBase):  # type: ignore[misc]
+    # The interpreter that Ansible found on the host. Handed back, it spares later tasks the search.
+    discovered: Mapping[str, Any] = {}
+
     def run(self, tmp: None = None, task_vars: Vars | None = None) -> Vars:
         result: Vars = super().run(tmp, task_vars)
         try:
@@ -56,6 +60,7 @@ class Action(ActionBase):  # type: ignore[misc]
         if result.get("failed"):
             raise HostProblem(f"failed ({_last_line(result.get('module_stderr') or result.get('msg', ''))})")
         result.pop("invocation", None)
+        self.discovered = {"ansible_facts": plain(result.get("ansible_facts", {}))}
         return dict(plain(result))
 
 

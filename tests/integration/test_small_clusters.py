@@ -10,7 +10,6 @@ SHAPE = {"servers": 1, "agents": 0}
 pytestmark = pytest.mark.usefixtures("lab")
 
 RESOURCES_PATCH = {
-    "kind": "Deployment",
     "spec": {"template": {"spec": {"containers": [{"name": "coredns", "resources": {"limits": {"memory": "512Mi"}}}]}}},
 }
 

@@ -57,7 +57,8 @@ def test_takeover_loses_no_lookup_and_leaves_the_timings_of_kubernetes_alone(lab
 
 
 @pytest.mark.usefixtures("adopted")
-def test_second_run_changes_nothing_and_shows_no_secret(lab, run, dns):
+def test_second_run_changes_nothing_and_shows_no_secret(lab, run, dns, monkeypatch):
+    monkeypatch.setenv("K8S_AUTH_HOST", "https://127.0.0.1:1")  # Might be another cluster's, so it must be ignored.
     before = dns.snapshot()
     outcome = run.site("-vvv")
     assert not outcome.changed
@@ -69,10 +70,15 @@ def test_second_run_changes_nothing_and_shows_no_secret(lab, run, dns):
 
 
 @pytest.mark.usefixtures("adopted")
-def test_inventory_without_known_groups_reaches_every_node_and_no_stranger(lab, run, tmp_path):
+def test_inventory_without_known_groups_reaches_every_node_and_no_stranger(lab, run, tmp_path, monkeypatch):
+    # Like most inventories, this one leaves Ansible to find Python.
+    lines = lab.inventory("xanmanning").read_text().splitlines(keepends=True)
+    inventory = tmp_path / "inventory.yml"
+    inventory.write_text("".join(line for line in lines if "ansible_python_interpreter" not in line))
+    monkeypatch.setenv("ANSIBLE_PYTHON_INTERPRETER", "auto_silent")
     strangers = tmp_path / "strangers.ini"
     strangers.write_text("[bastions]\nbastion ansible_connection=must_not_be_used\n")
-    outcome = run.site("-i", str(lab.inventory("xanmanning")), "-i", str(strangers))
+    outcome = run.site("-i", str(inventory), "-i", str(strangers), kubeconfig=str(lab.kubeconfig))
     assert not outcome.changed
     assert "from 5 nodes" in outcome.summary
     assert "bastion" not in outcome.summary

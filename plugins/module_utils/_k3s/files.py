@@ -33,11 +33,13 @@ def checksum(content: str) -> str:
     return hashlib.sha256(content.encode()).hexdigest()
 
 
-def choose_method(wanted: str, roster: Roster) -> str:
+def choose_method(wanted: str, roster: Roster, adopted: bool) -> str:
     """A skip file keeps node names and the bundled image in view. Only `config` outlasts a wiped directory."""
     if wanted != "auto":
         return wanted
     wiped = any(server.installer_wipes_manifests for server in roster.present)
+    # k3s stages its manifest at every start, so where that is gone before our first run, something removes it.
+    wiped = wiped or not (adopted or any(server.staged for server in roster.deployers))
     return "config" if wiped or any(server.disables_coredns for server in roster.present) else "skip_file"
 
 

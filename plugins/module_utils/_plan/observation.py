@@ -28,7 +28,7 @@ class Observation:
     k3s_dns_config: dict[str, str] = field(default_factory=dict)
     root_authority: str = ""
     has_backup: bool = False
-    # Whether a killed run left a canary, a retiring pod or its undo record.
+    # Whether another run, killed or under way, has a canary, a retiring pod, an undo record or the lock.
     has_leftovers: bool = False
 
     @property
@@ -75,5 +75,5 @@ def observe(api: Api) -> Observation:
         k3s_dns_config=data("cluster-dns"),
         root_authority=data("kube-root-ca.crt").get("ca.crt", ""),
         has_backup=api.get(names.BACKUP) is not None,
-        has_leftovers=bool(leftovers) or api.get(names.UNDO) is not None,
+        has_leftovers=any([leftovers, api.get(names.UNDO), api.get(names.LOCK)]),
     )

@@ -28,7 +28,8 @@ def is_ours(obj: Obj | None) -> bool:
 
 def plan_takeover(settings: Settings, seen: Observation, roster: Roster, same_node_routing: bool) -> Plan:
     network = find_network(seen, roster)
-    method = files.choose_method(settings.k3s_disable_method, roster)
+    applied = seen.applied_checksum(layout.ADDON)
+    method = files.choose_method(settings.k3s_disable_method, roster, adopted=bool(applied))
     for server in roster.present:
         ownership.refuse_foreign_files(server)
         ownership.refuse_collateral(server, method)
@@ -37,7 +38,6 @@ def plan_takeover(settings: Settings, seen: Observation, roster: Roster, same_no
     image = choose_image(settings.image, seen, roster, method)
     objects, replicas = build_objects(settings, seen, network, image.name, same_node_routing)
     manifest = layout.HEADER + dump_documents(objects)
-    applied = seen.applied_checksum(layout.ADDON)
     changes = applied != files.checksum(manifest)
     if changes:
         roster.refuse_if_incomplete("The manifest has to change")
@@ -134,8 +134,11 @@ def _method_notes(method: str, roster: Roster) -> list[str]:
     notes = []
     if method == "config":
         notes.append("With the add-on disabled in its config, k3s keeps no node names: rerun after a node joins.")
-    elif any(server.installer_wipes_manifests for server in roster.present):
-        notes.append("Your installer wipes the manifests directory, skip file included: rerun after each of its runs.")
+    elif any(server.installer_wipes_manifests or not server.staged for server in roster.deployers):
+        notes.append(
+            "Something wipes the manifests directory, skip file included, and k3s then takes DNS back at its next "
+            "start. Rerun after each wipe, or set cluster_dns_k3s_disable_method to config."
+        )
     waiting = [server.host for server in roster.present if not server.has_started]
     if waiting:
         notes.append(f"k3s has not started on {listing(waiting)}. The files are there for when it does.")

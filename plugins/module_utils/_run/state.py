@@ -17,6 +17,8 @@ class Run:
     course: str = "report"
     plan: Obj = field(default_factory=dict)
     changes: list[str] = field(default_factory=list)
+    # The live objects among them.
+    touched: list[str] = field(default_factory=list)
     needs_canary: bool = False
     lock_holder: str = ""
     endpoint: str = ""

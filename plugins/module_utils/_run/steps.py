@@ -15,6 +15,7 @@ from .._plan.live_objects import converged
 from .._plan.observation import read_managed, read_nodes, read_pods
 from .._plan.plan import Plan
 from .._settings.settings import Settings
+from .._text import listing
 from . import verdict
 from .canary import remove_canaries, run_canary
 from .lock import Lock
@@ -117,8 +118,8 @@ class Steps:
             )
             return
         run.addon_files, run.uncommitted = self._plan.files.undo, False
-        undone = "; ".join(change for change in run.changes if names.NAMESPACE in change and "files" not in change)
-        outcome = f"Undone: {undone or 'the change'}. The last good state is back" if touched else "Nothing was changed"
+        undone = f"the changes to {listing(run.touched)}" if run.touched else "the change of an interrupted run"
+        outcome = f"Undone: {undone}. The last good state is back" if touched else "Nothing was changed"
         run.error = f"{cause}. {outcome}, and the servers' files are as they were." + (
             f" But {still}." if still else ""
         )

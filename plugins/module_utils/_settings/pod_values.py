@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from .._errors import DnsError
-from .._kube.objects import Obj
+from .._kube.objects import Obj, dig
 from .values import choice, integer, mapping, matching, reject
 
 image = matching(r"[A-Za-z0-9\[][\w.:/@\[\]-]{0,510}", "an image reference such as registry.example/coredns:1.12.3")
@@ -64,6 +64,8 @@ def toleration(value: Any, path: str) -> Obj:
 
 def patch(value: Any, path: str) -> Obj:
     given = mapping(value, path)
+    if "kind" not in given and dig(given, "spec", "template"):
+        given = {"kind": "Deployment", **given}
     if not isinstance(given.get("kind"), str):
         raise DnsError(f"{path} has no kind. Say which object it patches, such as kind: Deployment.")
     return given

@@ -54,6 +54,17 @@ def test_a_wiped_directory_is_filled_again_on_that_server_alone():
     assert set(plan.files.prepare) == set(plan.files.manifest) == {"server2"}
 
 
+def test_a_directory_found_wiped_before_the_first_run_gets_the_config_method():
+    plan = cluster().with_servers(checksums={}, applied=[], staged="").takeover()
+    assert [each["content"].endswith("- coredns\n") for each in plan.files.addon["server1"]] == [True]
+
+
+def test_a_directory_wiped_later_keeps_its_method_and_gets_a_note():
+    plan = cluster().taken_over().with_servers(checksums={}, marked=[], applied=[], staged="").takeover()
+    assert plan.files.addon == {}
+    assert any("cluster_dns_k3s_disable_method" in note for note in plan.notes)
+
+
 def test_a_dead_server_stops_only_a_run_that_would_change_the_manifest():
     degraded = cluster().taken_over().without("server1")
     assert degraded.takeover().files.hosts == set()
