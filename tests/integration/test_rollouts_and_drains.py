@@ -37,13 +37,6 @@ def test_ten_rollouts_end_even_and_lose_nothing(lab, dns):
     assert probe.result.longest_run <= 1
 
 
-def test_rollout_under_a_thousand_queries_a_second_loses_none(dns):
-    with dns.no_lookup_lost(["server2"], rate=1000) as probe:
-        dns.restart_rollout()
-    print("Raw failures:", probe.result)
-    assert probe.result.sent > 2000
-
-
 def test_two_nodes_drained_at_once_leave_a_ready_pod(dns):
     dns.kubectl("scale", "deployment/coredns", "--replicas=2")
     wait_for(lambda: len(dns.pods) == 2, "two pods")

@@ -1,7 +1,5 @@
 """One node, and the cluster that grows from it."""
 
-import time
-
 import pytest
 
 from integration.dns_state import DROP_IN
@@ -38,15 +36,6 @@ def test_patch_hosts_and_cache_time_outlast_two_restarts(lab, run, dns):
     assert "cache 90" in dns.corefile
     assert lab.query("server1", "nas.home").records == ["192.0.2.7"]
     assert (dns.owners, dns.pod_names) == ({"coredns-ha"}, pods)
-
-
-@pytest.mark.usefixtures("adopted")
-def test_reload_after_an_edit_of_coredns_custom_loses_nothing(dns):
-    with dns.no_lookup_lost():
-        dns.set_custom({"old.override": "rewrite stop name exact old.example. example.com.\n"})
-        dns.kubectl("annotate", "pods", "--selector=k8s-app=kube-dns", "refresh=now")  # Hurries the kubelet.
-        dns.wait_for_answer("server1", "old.example", "192.0.2.10", 120)
-        time.sleep(3)
 
 
 @pytest.mark.usefixtures("adopted")

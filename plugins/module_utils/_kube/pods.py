@@ -69,7 +69,7 @@ def trouble(pod: Obj) -> str:
         if waiting:
             return f"{waiting.get('reason', 'waiting')}: {waiting.get('message', '')}".rstrip(": ")
     if dig(pod, "status", "phase") == "Running":
-        return "it runs but fails its startup or readiness probe"
+        return "it runs but fails its readiness probe"
     return str(dig(pod, "status", "message") or dig(pod, "status", "phase", default="Pending"))
 
 

@@ -176,9 +176,8 @@ def _container(image: str, resources: Obj) -> Obj:
             "readOnlyRootFilesystem": True,
         },
         "livenessProbe": probe("/health", 8080, initialDelaySeconds=60, periodSeconds=10),
-        # /ready only gates the start. It also fails while CoreDNS reloads, which pods can do at the same moment.
-        "startupProbe": probe("/ready", 8181, periodSeconds=1, failureThreshold=600),
         # With same-node routing, a hung pod fails all of its node's lookups until it is found unready.
-        "readinessProbe": probe("/health", 8080, periodSeconds=1),
+        # Not /health: /ready fails during lameduck, and only that makes kube-proxy drop old flows before the pod exits.
+        "readinessProbe": probe("/ready", 8181, periodSeconds=1),
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }

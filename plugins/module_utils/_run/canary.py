@@ -109,7 +109,7 @@ def run_canary(
 
 
 def _objection(api: Api, pod: Obj, questions: Sequence[Question]) -> str:
-    # The kubelet has tried the other probes already. It would try this one only after a minute.
+    # The kubelet has tried the readiness probe already. It would try this one only after a minute.
     health = dig(named(pod["spec"]["containers"], names.CONTAINER), "livenessProbe", "httpGet", default={})
     errors = [http_error(api, pod, health["port"], health["path"])] if isinstance(health.get("port"), int) else []
     return next(filter(None, errors + [dns_error(api, pod, question) for question in questions]), "")
