@@ -29,7 +29,7 @@ def interrupt_then_finish(lab, run, dns, playbook, points, **variables):
             lab.restart(server)
             # As if its time had run out. The test of two runs waits for that.
             dns.kubectl("delete", "lease/coredns-ha")
-        run.attempt(playbook, **variables).succeeded()
+        run.attempt(playbook, **variables, canary=False).succeeded()
         pods = dns.pod_names
         for server in lab.servers:
             lab.restart(server)

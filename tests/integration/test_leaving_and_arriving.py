@@ -47,7 +47,7 @@ def test_installer_that_wipes_the_directory_and_the_restore_after_it(lab, run, d
     inventory = ("-i", str(lab.inventory("techno-tim")))
     stock, uid = dns.snapshot(), dns.service_uid
     with dns.no_lookup_lost():
-        run.site(*inventory, resources={"limits": {"memory": "256Mi"}})
+        run.site(*inventory, resources={"limits": {"memory": "256Mi"}}, canary=False)
         assert all(lab.exec(["test", "-e", DROP_IN], server).returncode == 0 for server in lab.servers)
         spec, corefile, pods = dns.spec, dns.corefile, dns.pod_names
         lab.wipe_manifests()
@@ -58,7 +58,7 @@ def test_installer_that_wipes_the_directory_and_the_restore_after_it(lab, run, d
         before = dns.snapshot()
         assert "cluster_dns_allow_restart" in run.attempt("restore", *inventory).failure
         assert dns.snapshot() == before
-        run.restore(*inventory, "-e", "cluster_dns_allow_restart=true")
+        run.restore(*inventory, "-e", "cluster_dns_allow_restart=true", canary=False)
     assert_is_stock(dns, stock, uid)
 
 

@@ -56,9 +56,9 @@ def test_switch_join_drain_node_loss_and_switch_back(lab, run, dns):
     # The dead agent holds up neither a rollout nor the way back.
     alive = [node for node in lab.nodes if node != joined]
     with dns.no_lookup_lost():
-        summary = run.site(mode="per_node", cache={"seconds": 20}).summary
+        summary = run.site(mode="per_node", cache={"seconds": 20}, canary=False).summary
         assert f"neither waited for nor probed: {joined}" in summary
-        run.site(cache={"seconds": 20})
+        run.site(cache={"seconds": 20}, canary=False)
     assert not dns.names("daemonsets")
     assert dns.spec["replicas"] == 4
     assert sum(dns.placement.values()) == 4
@@ -70,7 +70,7 @@ def test_survivor_keeps_its_dns_when_the_control_plane_dies(keeper, run, dns, sh
     lab = keeper.fresh(**shape)
     assert "spread mode cannot fail over here" in run.site("--check").summary
     with dns.no_lookup_lost():
-        run.site(mode="per_node")
+        run.site(mode="per_node", canary=False)
     with lab.probe([lab.nodes[1]]) as probe:
         lab.cut("server1")
         time.sleep(20)

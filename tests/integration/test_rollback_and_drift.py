@@ -84,7 +84,7 @@ def test_change_goes_through_while_a_broken_manifest_makes_k3s_reapply_everythin
     lab.node("server2").write(f"{lab.k3s.manifests}/broken.yaml", "kind: [\n")
     lab.restart("server2")
     with dns.no_lookup_lost():
-        summary = run.site(cache={"seconds": 45}).summary
+        summary = run.site(cache={"seconds": 45}, canary=False).summary
     assert "broken.yaml" in summary
     assert "cache 45" in dns.corefile
     assert not any("coredns-ha.yaml.skip" in files for files in dns.files().values())

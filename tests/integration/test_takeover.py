@@ -87,7 +87,7 @@ def test_inventory_without_known_groups_reaches_every_node_and_no_stranger(lab, 
 @pytest.mark.usefixtures("adopted")
 def test_settings_and_a_count_scaled_by_hand_outlast_restarts_and_an_upgrade(lab, run, dns):
     variables = {"resources": {"limits": {"memory": "512Mi"}}, "max_surge": "2", "tolerations": [{"key": "gpu"}]}
-    run.site(**variables)
+    run.site(**variables, canary=False)
     dns.kubectl("scale", "deployment/coredns", "--replicas=15")
     dns.wait_for_rollout()
     spec, corefile, pods = dns.spec, dns.corefile, dns.pod_names

@@ -113,7 +113,8 @@ def test_cases_1_and_2_a_plain_copy_cannot_take_the_service_and_disabling_stock_
     assert handover.owners() == owned_by(CUSTOM)
     assert handover.uids()["Service"] != handover.first_uids["Service"]
     assert 14 <= probe.result.seconds_affected <= 20
-    assert probe.result.longest_run >= 260
+    # Not all in a row: a reused source port can still follow an old flow to the pod.
+    assert probe.result.lost >= 260
 
 
 @dataclass
