@@ -65,7 +65,9 @@ def test_runs_with_the_first_server_dead(lab, run, dns):
     dns.wait_for_node("server1", ready=True)
     summary = run.site(replicas=2, node_loss_toleration_seconds=0).summary
     assert len(dns.manifest_checksums()) == 1
-    assert "No replica runs on server1" in summary
+    # The stale file may have rolled the pods on its return, so any node can be the one without.
+    (uncovered,) = set(lab.nodes) - set(dns.placement)
+    assert f"No replica runs on {uncovered}" in summary
 
 
 def test_without_a_local_replica_lookups_fail_until_the_loss_is_noticed_even_with_no_toleration(lab, run, dns):
