@@ -26,7 +26,8 @@ unit: venv
 
 lab-test: venv
 	$(AS_ROOT) $(BIN)/pytest -p no:cacheprovider -v --durations=10 -n $(LABS) --dist loadfile --no-loadscope-reorder \
-		-m "not alone" tests/integration tests/lab/tests tests/unit/test_real_coredns.py --ignore tests/lab/tests/unit
+		-m "not alone" tests/integration tests/lab/tests tests/unit/test_real_coredns.py tests/unit/test_alert_rules.py \
+		--ignore tests/lab/tests/unit
 	$(AS_ROOT) $(BIN)/pytest -p no:cacheprovider -v -m alone tests/integration
 
 demo: venv
