@@ -30,7 +30,9 @@ def build_parser() -> argparse.ArgumentParser:
     up.add_argument("--cluster-domain", metavar="DOMAIN")
     up.add_argument("--system-default-registry", metavar="HOST")
     up.add_argument("--data-dir", metavar="PATH")
-    for starts_k3s in up, verb("reset", "return to a fresh cluster, faster than down and up"):
+    reset = verb("reset", "return to a fresh cluster, faster than down and up")
+    reset.add_argument("--flavour", choices=FLAVOURS, help="change among kubeadm, kubespray and kops")
+    for starts_k3s in up, reset:
         starts_k3s.add_argument("--disable", action="append", metavar="coredns", help="start k3s with this flag")
     verb("down", "end the lab's processes and remove its files")
     verb("exec", "run a command on a node or the controller: exec [NODE] -- COMMAND...")
@@ -39,7 +41,9 @@ def build_parser() -> argparse.ArgumentParser:
     verb("cut", "take a node off the network").add_argument("node")
     verb("heal", "put it back").add_argument("node")
     verb("restart", "restart the distribution's service on a node").add_argument("node")
-    verb("upgrade", "move to a release with a newer CoreDNS image").add_argument("--tag")
+    upgrade = verb("upgrade", "move to a release with a newer CoreDNS image")
+    upgrade.add_argument("--tag")
+    upgrade.add_argument("--patches", metavar="DIRECTORY", help="on the last server, for kubeadm")
     verb("wipe-manifests", "empty the manifests directory of every server")
     join = verb("join", "add a node and print its name")
     join.add_argument("role", choices=["server", "agent"])

@@ -45,11 +45,14 @@ SELF_MADE = {"default", "kube-root-ca.crt", "extension-apiserver-authentication"
 MADE_AT_START = {"coredns", "system:coredns", "cluster-dns", "k3s"}
 
 
-def record(cluster: Cluster) -> None:
-    baseline = {
+def take(cluster: Cluster) -> Object:
+    return {
         "objects": [path for path, item in _objects(cluster) if not _is_made_at_start(item)],
         "labels": {node["metadata"]["name"]: node["metadata"]["labels"] for node in cluster.api.items("/api/v1/nodes")},
     }
+
+
+def save(cluster: Cluster, baseline: Object) -> None:
     (cluster.directory / "baseline.json").write_text(json.dumps(baseline))
 
 
@@ -67,10 +70,15 @@ def restore(cluster: Cluster) -> None:
 
     wait_for(nothing_to_sweep, "added objects to go")
     cluster.api.delete(f"{SYSTEM}/events")
+    cluster.api.patch(SYSTEM, {"metadata": {"annotations": None}})
     for node in cluster.api.items("/api/v1/nodes"):
         name = node["metadata"]["name"]
         labels = dict.fromkeys(node["metadata"]["labels"]) | baseline["labels"][name]
-        patch = {"metadata": {"labels": labels}, "spec": {"unschedulable": None, "taints": None}}
+        annotations = {key: None for key in node["metadata"].get("annotations", {}) if key.startswith("kubeadm.")}
+        patch = {
+            "metadata": {"labels": labels, "annotations": annotations},
+            "spec": {"unschedulable": None, "taints": None},
+        }
         cluster.api.patch(f"/api/v1/nodes/{name}", patch)
 
 

@@ -6,9 +6,14 @@ from typing import Protocol
 
 from lab.cluster import Cluster, Node
 from lab.k3s.flavour import K3s
+from lab.plain.kubeadm import Kubeadm
 
 
 class Flavour(Protocol):
+    @property
+    def family(self) -> str:
+        """Flavours of one family have the same version and images, so a reset can change among them."""
+
     @property
     def version(self) -> str:
         """The version that the API server and the kubelets report."""
@@ -16,6 +21,14 @@ class Flavour(Protocol):
     @property
     def coredns_images(self) -> list[str]:
         """The full names under which CoreDNS is loaded on every node."""
+
+    @property
+    def script_images(self) -> dict[str, tuple[str, str]]:
+        """Further images by name, each with the path and text of the shell script that it runs."""
+
+    @property
+    def pod_nameservers(self) -> list[str]:
+        """What the kubelets write into the resolv.conf of a pod."""
 
     def write_inventories(self) -> None:
         """Lists the present nodes the way the distribution's installers do."""
@@ -26,6 +39,9 @@ class Flavour(Protocol):
     def install(self, node: Node) -> None:
         """Installs and starts the distribution on a node whose kubelet runs."""
 
+    def deploy_dns(self) -> None:
+        """Does what is done once for a cluster, after its first nodes are installed."""
+
     def uninstall(self, node: Node) -> None:
         """Stops it and removes its files, leaving the API's objects alone."""
 
@@ -35,8 +51,8 @@ class Flavour(Protocol):
     def upgrade(self, tag: str | None) -> str:
         """Moves to a release with this CoreDNS tag, or else the next one, and returns the tag."""
 
-    def forget_upgrades(self) -> None:
-        """Makes later installs use the first release again."""
+    def forget(self) -> None:
+        """Makes later installs use the first release and the default settings again."""
 
 
-FLAVOURS: dict[str, Callable[[Cluster], Flavour]] = {"k3s": K3s}
+FLAVOURS: dict[str, Callable[[Cluster], Flavour]] = {"k3s": K3s, "kubeadm": Kubeadm}

@@ -18,7 +18,9 @@ BUSYBOX = "docker.io/library/busybox:1.36"
 MEDIA_TYPE = "application/vnd.oci.image."
 
 
-def build(path: Path, tools: Tools, coredns_names: list[str], trusted_ca: str) -> None:
+def build(
+    path: Path, tools: Tools, coredns_names: list[str], scripts: Mapping[str, tuple[str, str]], trusted_ca: str
+) -> None:
     """Every CoreDNS name gets the same binary. It trusts the given CA as real images trust the public ones."""
     archive = _Archive()
     applets = run([tools["busybox"], "--list"]).stdout.split()
@@ -26,14 +28,19 @@ def build(path: Path, tools: Tools, coredns_names: list[str], trusted_ca: str) -
         {"bin/busybox": Path(tools["busybox"]).read_bytes()},
         links={f"bin/{applet}": "busybox" for applet in applets if applet != "busybox"},
     )
-    archive.add_image(PAUSE, busybox, {"Entrypoint": ["/bin/sleep", "2147483647"]})
-    archive.add_image(BUSYBOX, busybox, {"Cmd": ["sh"], "Env": ["PATH=/bin"]})
+    archive.add_image(PAUSE, [busybox], {"Entrypoint": ["/bin/sleep", "2147483647"]})
+    archive.add_image(BUSYBOX, [busybox], {"Cmd": ["sh"], "Env": ["PATH=/bin"]})
     coredns = archive.add_layer(
         {"coredns": Path(tools["coredns"]).read_bytes(), "etc/ssl/certs/ca-certificates.crt": trusted_ca.encode()}
     )
     for name in coredns_names:
         # The label gives each name its own image id, so that a pod's status shows the name that it asked for.
-        archive.add_image(name, coredns, {"Entrypoint": ["/coredns"], "User": "65532:65532", "Labels": {"name": name}})
+        archive.add_image(
+            name, [coredns], {"Entrypoint": ["/coredns"], "User": "65532:65532", "Labels": {"name": name}}
+        )
+    for name, (program, text) in scripts.items():
+        script = archive.add_layer({program.removeprefix("/"): text.encode()})
+        archive.add_image(name, [busybox, coredns, script], {"Entrypoint": [program], "Env": ["PATH=/bin"]})
     path.write_bytes(archive.finish())
 
 
@@ -45,17 +52,17 @@ class _Archive:
     def add_layer(self, files: Mapping[str, bytes], links: Mapping[str, str] | None = None) -> dict[str, Any]:
         return self._add_blob("layer.v1.tar", _tar(files, links or {}))
 
-    def add_image(self, name: str, layer: dict[str, Any], settings: dict[str, Any]) -> None:
+    def add_image(self, name: str, layers: list[dict[str, Any]], settings: dict[str, Any]) -> None:
         config = {
             "architecture": {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()],
             "os": "linux",
             "config": settings,
-            "rootfs": {"type": "layers", "diff_ids": [layer["digest"]]},
+            "rootfs": {"type": "layers", "diff_ids": [layer["digest"] for layer in layers]},
         }
         manifest = {
             "schemaVersion": 2,
             "config": self._add_blob("config.v1+json", json.dumps(config).encode()),
-            "layers": [layer],
+            "layers": layers,
         }
         descriptor = self._add_blob("manifest.v1+json", json.dumps(manifest).encode())
         self._images.append(descriptor | {"annotations": {"io.containerd.image.name": name}})

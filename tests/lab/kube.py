@@ -20,6 +20,7 @@ Object = dict[str, Any]
 
 MERGE_PATCH = "application/merge-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
+CONTROL_PLANE = "node-role.kubernetes.io/control-plane"  # A label, and on some clusters a taint.
 SYSTEM = "/api/v1/namespaces/kube-system"
 
 

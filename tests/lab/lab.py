@@ -18,6 +18,7 @@ from lab.flavour import FLAVOURS
 from lab.k3s.flavour import K3s
 from lab.kube import Object
 from lab.machine import CHECKOUT, STATE
+from lab.plain.kubeadm import Kubeadm
 from lab.probe import Probe
 from lab.query import Answer, query
 from lab.settings import Settings
@@ -46,8 +47,7 @@ class Lab:
     def up(self, *, disable: str | Sequence[str] = (), **options: Any) -> Self:
         """Takes the fields of Settings. A lab that fails to come up stays, for its logs, until down()."""
         settings = Settings(disable=_as_list(disable), **options)
-        if settings.flavour not in FLAVOURS:
-            raise LabError(f"there is no flavour {settings.flavour}; there is {', '.join(FLAVOURS)}")
+        _check_flavour(settings.flavour)
         if os.geteuid() != 0:
             raise LabError("a lab needs root")
         Tools(settings.kubernetes).install()
@@ -60,9 +60,11 @@ class Lab:
         lifecycle.build(self.cluster)
         return self
 
-    def reset(self, disable: str | Sequence[str] = ()) -> None:
-        """Back to the nodes of up(), with stock DNS; or with none, given disable="coredns"."""
-        lifecycle.reset(self.cluster, _as_list(disable))
+    def reset(self, disable: str | Sequence[str] = (), flavour: str | None = None) -> None:
+        """Back to the nodes of up(), with the stock DNS of this flavour or the present one; or with none on k3s."""
+        flavour = flavour or self.flavour
+        _check_flavour(flavour)
+        lifecycle.reset(self.cluster, _as_list(disable), flavour)
 
     def down(self) -> None:
         lifecycle.destroy(self.directory)
@@ -79,6 +81,10 @@ class Lab:
         if not (self.directory / "settings.json").exists():
             raise LabError(f"lab {self.name} is not up")
         return Cluster(self.directory)
+
+    @property
+    def flavour(self) -> str:
+        return self.cluster.settings.flavour
 
     @property
     def nodes(self) -> list[str]:
@@ -105,7 +111,11 @@ class Lab:
     @property
     def k3s(self) -> K3s:
         """What only k3s has: the manifests directory and the passes of its deploy controller."""
-        return K3s(self.cluster)
+        return K3s(self._cluster_of("k3s"))
+
+    @property
+    def kubeadm(self) -> Kubeadm:
+        return Kubeadm(self._cluster_of("kubeadm"))
 
     def api_requests(self, user: str = "system:admin") -> list[Object]:
         """A user's audit events since up(). The default is the user of the kubeconfig on the servers."""
@@ -183,8 +193,10 @@ class Lab:
     def restart(self, node: str) -> None:
         lifecycle.flavour_of(self.cluster).restart(self._member(node))
 
-    def upgrade(self, tag: str | None = None) -> str:
-        """Returns the CoreDNS tag that the new release bundles."""
+    def upgrade(self, tag: str | None = None, patches: str | None = None) -> str:
+        """Returns the new CoreDNS tag, without waiting for the rollout. Only kubeadm takes a directory of patches."""
+        if patches:
+            return self.kubeadm.upgrade(tag, patches)
         return lifecycle.flavour_of(self.cluster).upgrade(tag)
 
     def wipe_manifests(self) -> None:
@@ -217,7 +229,7 @@ class Lab:
     def ignore_hints(self, node: str, ignore: bool = True) -> None:
         """Makes a node's kube-proxy ignore same-node hints, as a network plugin with its own balancing does."""
         cluster = self.cluster
-        if int(cluster.tools.kubernetes_version.split(".")[1]) < 33:
+        if cluster.tools.kubernetes_minor < 33:
             raise LabError("kube-proxy knows no same-node hints before Kubernetes 1.33")
         worker.set_same_node_hints(cluster, self._member(node), honoured=not ignore)
 
@@ -250,11 +262,21 @@ class Lab:
         """Starts another mock that maps these names to addresses; with a name for its certificate, also over TLS."""
         return upstream.add(self.cluster, records, tls_name)
 
+    def _cluster_of(self, *flavours: str) -> Cluster:
+        if self.flavour not in flavours:
+            raise LabError(f"this needs the flavour {' or '.join(flavours)}, and lab {self.name} has {self.flavour}")
+        return self.cluster
+
     def _member(self, name: str) -> Node:
         node = self.node(name)
         if not node.is_installed:
             raise LabError(f"nothing is installed on {name} yet")
         return node
+
+
+def _check_flavour(name: str) -> None:
+    if name not in FLAVOURS:
+        raise LabError(f"there is no flavour {name}; there are {', '.join(FLAVOURS)}")
 
 
 def _as_list(values: str | Sequence[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Building, growing, shrinking, resetting and removing a cluster."""
 
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -7,8 +8,9 @@ from pathlib import Path
 from lab import baseline, control_plane, hosts, images, network, ssh, upstream, worker
 from lab.cluster import Cluster, Node
 from lab.commands import in_parallel
+from lab.errors import LabError
 from lab.flavour import FLAVOURS, Flavour
-from lab.kube import SYSTEM, has_condition
+from lab.kube import CONTROL_PLANE, SYSTEM, has_condition
 from lab.machine import Machine
 from lab.query import query
 from lab.waiting import wait_for
@@ -27,17 +29,21 @@ def build(cluster: Cluster) -> None:
 
     # The API server takes several seconds to start, in which the nodes get ready.
     ssh.create_keys(cluster)
-    images.build(cluster.image_archive, cluster.tools, flavour.coredns_images, cluster.upstream_authority.certificate)
+    trusted_ca = cluster.upstream_authority.certificate
+    images.build(cluster.image_archive, cluster.tools, flavour.coredns_images, flavour.script_images, trusted_ca)
     upstream.reset(cluster)
     nodes = [cluster.new_node(name) for name in cluster.founding_names]
     in_parallel(lambda node: hosts.boot(cluster, node), nodes)
-    in_parallel(lambda node: worker.prepare(cluster, node, flavour.version), nodes)
+    in_parallel(lambda node: worker.prepare(cluster, node, flavour.version, flavour.pod_nameservers), nodes)
     flavour.write_inventories()
 
     control_plane.start(cluster)
     in_parallel(worker.start, nodes)
+    _wait_until_schedulable(cluster, nodes)
+    bare = baseline.take(cluster)
     _start_distribution(cluster, nodes)
-    baseline.record(cluster)
+    # k3s keeps its resource definition through a reset. The others leave nothing, as another may take their place.
+    baseline.save(cluster, baseline.take(cluster) if flavour.family == "k3s" else bare)
 
 
 def add_host(cluster: Cluster, node: Node) -> None:
@@ -47,7 +53,7 @@ def add_host(cluster: Cluster, node: Node) -> None:
 
 def install(cluster: Cluster, node: Node) -> None:
     flavour = flavour_of(cluster)
-    worker.prepare(cluster, node, flavour.version)
+    worker.prepare(cluster, node, flavour.version, flavour.pod_nameservers)
     worker.start(node)
     node.installed_marker.touch()
     flavour.install(node)
@@ -68,20 +74,23 @@ def remove(cluster: Cluster, node: Node) -> None:
             cluster.api.delete(path, gracePeriodSeconds=0)
 
 
-def reset(cluster: Cluster, disable: list[str]) -> None:
-    cluster.change_settings(replace(cluster.settings, disable=disable))
+def reset(cluster: Cluster, disable: list[str], flavour_name: str) -> None:
+    previous = flavour_of(cluster)
+    if FLAVOURS[flavour_name](cluster).family != previous.family:
+        raise LabError(f"a {cluster.settings.flavour} lab cannot become {flavour_name}; take it down instead")
+    cluster.change_settings(replace(cluster.settings, disable=disable, flavour=flavour_name))
     flavour = flavour_of(cluster)
     for node in cluster.nodes:
         network.heal(cluster, node)
-    in_parallel(flavour.uninstall, cluster.nodes)
-    flavour.forget_upgrades()
+    in_parallel(previous.uninstall, cluster.nodes)
+    previous.forget()
     for node in cluster.nodes:
         if node.name not in cluster.founding_names or not node.is_installed:
             remove(cluster, node)
     for node in map(cluster.new_node, cluster.founding_names):
         if not node.directory.exists():
             add_host(cluster, node)
-            worker.prepare(cluster, node, flavour.version)
+            worker.prepare(cluster, node, flavour.version, flavour.pod_nameservers)
     control_plane.start(cluster)
     upstream.reset(cluster)
 
@@ -90,6 +99,7 @@ def reset(cluster: Cluster, disable: list[str]) -> None:
         node.systemctl("start", "ssh")
         if cluster.api.find(f"/api/v1/nodes/{node.name}") is None:
             node.systemctl("stop", "kubelet")  # It registers its Node only when it starts.
+        worker.set_nameservers(cluster, node, flavour.pod_nameservers)
         worker.start(node)
         worker.set_same_node_hints(cluster, node, honoured=True)
 
@@ -117,6 +127,7 @@ def _start_distribution(cluster: Cluster, nodes: list[Node]) -> None:
     for node in cluster.servers:
         flavour.install(node)
     in_parallel(flavour.install, [node for node in nodes if not node.is_server])
+    flavour.deploy_dns()
     if "coredns" not in cluster.settings.disable:
         _wait_for_dns(cluster)
 
@@ -126,7 +137,8 @@ def _wait_until_schedulable(cluster: Cluster, nodes: list[Node]) -> None:
         ready = {
             item["metadata"]["name"]
             for item in cluster.api.items("/api/v1/nodes")
-            if has_condition(item, "Ready") and not item["spec"].get("taints")
+            if has_condition(item, "Ready")
+            and all(taint["key"] == CONTROL_PLANE for taint in item["spec"].get("taints", []))
         }
         return all(node.name in ready for node in nodes)
 
@@ -135,7 +147,7 @@ def _wait_until_schedulable(cluster: Cluster, nodes: list[Node]) -> None:
 
 def _wait_until_dns_is_gone(cluster: Cluster, node: Node) -> None:
     wait_for(
-        lambda: "kube-system/kube-dns" not in node.run("sh", "-c", "iptables-save; ip6tables-save"),
+        lambda: not re.search("kube-system/(kube-|core)dns", node.run("sh", "-c", "iptables-save; ip6tables-save")),
         f"{node.name} to drop the rules of the old DNS Service",
     )
 

@@ -25,6 +25,8 @@ class Settings:
             raise LabError(f"a lab has 1 to {MAX_NODES} servers and 0 to {MAX_NODES} agents")
         if self.data_dir and not self.data_dir.startswith("/"):
             raise LabError(f"the data directory must be an absolute path, not {self.data_dir}")
+        if self.flavour != "k3s" and (self.disable or self.data_dir or self.system_default_registry):
+            raise LabError(f"disable, data_dir and system_default_registry are options of k3s, not of {self.flavour}")
         Addresses(self.service_cidr)
 
     def save(self, path: Path) -> None:

@@ -47,6 +47,10 @@ class Tools:
         record = next((self._kubernetes / "conda-meta").glob("kubernetes-server-*.json"))
         return record.name.split("-")[2]
 
+    @property
+    def kubernetes_minor(self) -> int:
+        return int(self.kubernetes_version.split(".")[1])
+
     def install(self) -> None:
         CACHE.mkdir(parents=True, exist_ok=True)
         kubernetes = [f"kubernetes-{part}={self._wanted_version}" for part in ("server", "node", "client")]

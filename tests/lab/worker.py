@@ -29,14 +29,14 @@ version = 2
 """
 
 
-def prepare(cluster: Cluster, node: Node, version: str) -> None:
+def prepare(cluster: Cluster, node: Node, version: str, nameservers: list[str]) -> None:
     """Does all that needs no API server: configuration, the container runtime and its images."""
     tools, authority = cluster.tools, cluster.authority
     files = {
         "ca.crt": authority.certificate,
         "kubelet.conf": authority.kubeconfig(cluster.api_url, f"system:node:{node.name}", "system:nodes"),
         "kubelet.pem": authority.issue(node.name, hosts=[node.name, *node.addresses]).pem,
-        "kubelet.json": json.dumps(_kubelet_config(cluster)),
+        "kubelet.json": json.dumps(_kubelet_config(cluster, nameservers)),
         "kube-proxy.conf": authority.kubeconfig(cluster.api_url, "system:kube-proxy"),
         "cni/10-lab.conflist": json.dumps(_cni_config(cluster, node)),
         "containerd.toml": CONTAINERD_CONFIG.format(
@@ -66,6 +66,14 @@ def prepare(cluster: Cluster, node: Node, version: str) -> None:
 def start(node: Node) -> None:
     for name in SERVICES:
         node.systemctl("start", name)
+
+
+def set_nameservers(cluster: Cluster, node: Node, nameservers: list[str]) -> None:
+    """Restarts the kubelet to give new pods these, unless it does so already."""
+    path, config = f"{CONFIG}/kubelet.json", json.dumps(_kubelet_config(cluster, nameservers))
+    if node.host_path(path).read_text() != config:
+        node.write(path, config, 0o600)
+        node.systemctl("restart", "kubelet")
 
 
 def set_same_node_hints(cluster: Cluster, node: Node, honoured: bool) -> None:
@@ -112,12 +120,12 @@ def _cni_config(cluster: Cluster, node: Node) -> Object:
     return {"cniVersion": "1.0.0", "name": "lab", "plugins": [bridge]}
 
 
-def _kubelet_config(cluster: Cluster) -> Object:
+def _kubelet_config(cluster: Cluster, nameservers: list[str]) -> Object:
     return {
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
         "containerRuntimeEndpoint": f"unix://{CONTAINERD_SOCKET}",
-        "clusterDNS": cluster.addresses.dns_service,
+        "clusterDNS": nameservers,
         "clusterDomain": cluster.settings.cluster_domain,
         "authentication": {"x509": {"clientCAFile": f"{CONFIG}/ca.crt"}},
         "tlsCertFile": f"{CONFIG}/kubelet.pem",

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 from lab.cluster import Cluster, Node
-from lab.errors import LabError
 from lab.k3s import installer, inventories
 from lab.k3s.standin import paths
 from lab.kube import Object
+from lab.releases import Releases
 from lab.waiting import wait_for
 
 # The tags that successive releases bundle. A lab starts on the first.
@@ -16,9 +16,11 @@ LOADED_TAGS = ["1.11.3", *BUNDLED_TAGS]
 
 
 class K3s:
+    family = "k3s"
+
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._tag_record = cluster.directory / "coredns-tag"
+        self._releases = Releases(cluster, LOADED_TAGS, BUNDLED_TAGS[0])
         self.data_dir = cluster.settings.data_dir or paths.DEFAULT_DATA_DIR
         self.manifests = f"{self.data_dir}/server/manifests"
 
@@ -29,12 +31,20 @@ class K3s:
     @property
     def tag(self) -> str:
         """The CoreDNS tag that the present release bundles."""
-        return self._tag_record.read_text() if self._tag_record.exists() else BUNDLED_TAGS[0]
+        return self._releases.tag
 
     @property
     def coredns_images(self) -> list[str]:
         registry = self._cluster.settings.system_default_registry or "docker.io"
         return [f"{registry}/rancher/mirrored-coredns-coredns:{tag}" for tag in LOADED_TAGS]
+
+    @property
+    def script_images(self) -> dict[str, tuple[str, str]]:
+        return {}
+
+    @property
+    def pod_nameservers(self) -> list[str]:
+        return self._cluster.addresses.dns_service
 
     def write_inventories(self) -> None:
         inventories.write(self._cluster, self.version)
@@ -46,6 +56,9 @@ class K3s:
         installer.install(self._cluster, node)
         self._write_release(node)
         self.restart(node)
+
+    def deploy_dns(self) -> None:
+        """Each server has done so at its start."""
 
     def uninstall(self, node: Node) -> None:
         node.systemctl("stop", installer.unit_name(node))
@@ -61,22 +74,15 @@ class K3s:
             )
 
     def upgrade(self, tag: str | None) -> str:
-        if tag is None:
-            if self.tag == LOADED_TAGS[-1]:
-                raise LabError(
-                    f"no release is newer than the one with CoreDNS {self.tag}; reset the lab, or name a tag"
-                )
-            tag = LOADED_TAGS[LOADED_TAGS.index(self.tag) + 1]
-        if tag not in LOADED_TAGS:
-            raise LabError(f"the nodes have no CoreDNS {tag}; they have {', '.join(LOADED_TAGS)}")
-        self._tag_record.write_text(tag)
+        tag = self._releases.choose(tag)
+        self._releases.move_to(tag)
         for server in self._cluster.servers:
             self._write_release(server)
             self.restart(server)
         return tag
 
-    def forget_upgrades(self) -> None:
-        self._tag_record.unlink(missing_ok=True)
+    def forget(self) -> None:
+        self._releases.forget()
 
     def wipe_manifests(self) -> None:
         """Does what the techno-tim installer does after each run: only hidden entries stay."""

@@ -11,7 +11,8 @@ import time
 from pathlib import Path
 
 from lab.errors import LabError
-from lab.k3s.standin import api_port, bootstrap, nodehosts, paths
+from lab.guest import api_port
+from lab.k3s.standin import bootstrap, nodehosts, paths
 from lab.k3s.standin.config import Config
 from lab.k3s.standin.deploy import Watcher
 from lab.kube import Client, Object

@@ -1,7 +1,8 @@
-"""A server's port 6443, relayed to the lab's one API server. It closes with the stand-in."""
+"""A server's port 6443, relayed to the lab's one API server. It closes with the process that opened it."""
 
 import contextlib
 import socket
+import sys
 import threading
 
 PORT = 6443
@@ -33,3 +34,8 @@ def _copy(source: socket.socket, sink: socket.socket) -> None:
             sink.sendall(chunk)
     with contextlib.suppress(OSError):
         sink.shutdown(socket.SHUT_WR)
+
+
+if __name__ == "__main__":
+    open_to(sys.argv[1])
+    threading.Event().wait()
