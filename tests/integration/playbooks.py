@@ -16,6 +16,8 @@ import yaml
 from lab import Lab
 from lab.machine import CHECKOUT
 
+from integration import caches
+
 # As the installers' own ansible.cfg has it; it halves the time. The Molecule scenarios run without.
 ENVIRONMENT = {"ANSIBLE_PIPELINING": "true", "ANSIBLE_NOCOLOR": "1", "PYTHONUNBUFFERED": "1"}
 
@@ -80,10 +82,10 @@ class Playbooks:
         path = playbook if isinstance(playbook, Path) else CHECKOUT / f"playbooks/{playbook}.yml"
         extra = json.dumps({f"cluster_dns_{name}": value for name, value in variables.items()})
         # Several labs share the processors. Ansible yields, so that it is not what delays a lookup.
-        command = ["nice", "ansible-playbook", str(path), "--extra-vars", extra, *options]
+        command = ["nice", *caches.ansible_playbook(self._lab), str(path), "--extra-vars", extra, *options]
         return subprocess.Popen(
             self._lab.command(command),
-            env={**self._lab.environment(), **ENVIRONMENT},
+            env={**self._lab.environment(), **ENVIRONMENT, **caches.ENVIRONMENT},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
