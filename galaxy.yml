@@ -15,6 +15,7 @@ dependencies:
 repository: https://example.org/clusterdns/coredns
 build_ignore:
   - ".*"
+  - "*/.*"
   - "*.tar.gz"
   - Makefile
   - ansible.cfg
@@ -23,3 +24,8 @@ build_ignore:
   - pyproject.toml
   - scripts
   - tests
+  # What a user of a clone keeps there may hold a cluster's token.
+  - "inventory*"
+  - "kubeconfig*"
+  - group_vars
+  - host_vars
