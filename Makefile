@@ -3,17 +3,21 @@ BIN := $(CURDIR)/.venv/bin
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI) env PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests
 # Lab tests mostly wait, so several labs share the processors.
 LABS ?= 4
+PYTHON_VERSION = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_python_version())')
 
 export PATH := $(BIN):$(PATH)
 
-.PHONY: venv check lint unit test lab-test demo bench docs
+.PHONY: venv venv-oldest check lint unit sanity sanity-full test lab-test demo bench docs
 
 venv:
 	@scripts/make-venv
 
+venv-oldest: venv
+	@scripts/make-venv oldest
+
 check: lint unit
 
-test: check lab-test
+test: check sanity lab-test
 
 lint: venv
 	ruff check
@@ -24,7 +28,15 @@ lint: venv
 unit: venv
 	pytest -q -m "not lab" tests/unit tests/bench tests/lab/tests/unit
 
-lab-test: venv
+# Leaves out the slow tests whose ground ruff, mypy, ansible-lint and validate-modules cover.
+sanity: venv
+	scripts/sanity --python $(PYTHON_VERSION) $(addprefix --skip-test ,ansible-doc pep8 pylint yamllint)
+
+# Every test, and those that depend on the Python version with each one from 3.9 that is on PATH.
+sanity-full: venv
+	scripts/sanity
+
+lab-test: venv-oldest
 	$(AS_ROOT) $(BIN)/pytest -p no:cacheprovider -v --durations=10 -n $(LABS) --dist loadfile --no-loadscope-reorder \
 		-m "not alone" tests/integration tests/lab/tests tests/unit/test_real_coredns.py tests/unit/test_alert_rules.py \
 		--ignore tests/lab/tests/unit
