@@ -1,5 +1,5 @@
 ---
-# Shared by the scenarios. They act on the cluster of $ANSIBLE_INVENTORY, which "labctl exec" sets.
+# Shared by the scenarios. None creates a cluster. Those for the lab read $ANSIBLE_INVENTORY, which "labctl exec" sets.
 prerun: false
 dependency:
   name: galaxy
@@ -12,9 +12,6 @@ provisioner:
   name: ansible
   env:
     ANSIBLE_COLLECTIONS_PATH: ${MOLECULE_PROJECT_DIRECTORY}/collections
-  inventory:
-    links:
-      hosts: ${ANSIBLE_INVENTORY}
 verifier:
   name: testinfra
   options:
