@@ -1,15 +1,33 @@
-"""labctl's command line. Each verb calls the method of Lab that has its name."""
+"""labctl's command line. Each verb calls the method of Lab that has its name, or one in PART_VERBS."""
 
 import argparse
 import os
 import signal
 import sys
-from typing import NoReturn
+from operator import attrgetter
+from typing import Any, NoReturn
+
+import yaml
 
 from lab.errors import LabError
 from lab.flavour import FLAVOURS
 from lab.lab import Lab
 from lab.settings import Settings
+
+PART_VERBS = {
+    "disable-dns": "kubeadm.disable_dns",
+    "run-kubespray": "kubespray.run",
+    "update-kops": "kops.update",
+    "wait-for-polls": "autoscaler.wait_for_polls",
+}
+
+
+def variable(text: str) -> tuple[str, Any]:
+    name, value = text.split("=", 1)
+    try:
+        return name, yaml.safe_load(value)
+    except yaml.YAMLError as error:
+        raise ValueError(text) from error
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -53,6 +71,14 @@ def build_parser() -> argparse.ArgumentParser:
     hints = verb("ignore-hints", "make a node's kube-proxy ignore same-node hints")
     hints.add_argument("node")
     hints.add_argument("--undo", dest="ignore", action="store_false")
+
+    disable = verb("disable-dns", "set dns.disabled in kubeadm's configuration")
+    disable.add_argument("--undo", dest="disabled", action="store_false")
+    kubespray = verb("run-kubespray", "apply DNS again, with these inventory variables")
+    kubespray.add_argument("--before-2-24", action="store_true", help="with the rollout rules of those releases")
+    for applies in kubespray, verb("update-kops", "change these fields of spec.kubeDNS"):
+        applies.add_argument("variables", nargs="*", type=variable, default=[], metavar="NAME=YAML")
+    verb("wait-for-polls", "wait for the autoscaler").add_argument("count", type=int)
     return parser
 
 
@@ -75,7 +101,8 @@ def main(arguments: list[str]) -> None:
     if arguments[:1] == ["exec"]:
         become(Lab(), arguments[1:])
     options = vars(build_parser().parse_args(arguments))
-    result = getattr(Lab(), options.pop("verb").replace("-", "_"))(**options)
+    verb, variables = options.pop("verb"), dict(options.pop("variables", []))
+    result = attrgetter(PART_VERBS.get(verb, verb.replace("-", "_")))(Lab())(**options, **variables)
     if isinstance(result, Lab):
         print(f"Lab {result.name} is up: {', '.join(result.nodes)}")
     elif result:

@@ -6,7 +6,9 @@ from typing import Protocol
 
 from lab.cluster import Cluster, Node
 from lab.k3s.flavour import K3s
+from lab.plain.kops.flavour import Kops
 from lab.plain.kubeadm import Kubeadm
+from lab.plain.kubespray.flavour import Kubespray
 
 
 class Flavour(Protocol):
@@ -52,7 +54,12 @@ class Flavour(Protocol):
         """Moves to a release with this CoreDNS tag, or else the next one, and returns the tag."""
 
     def forget(self) -> None:
-        """Makes later installs use the first release and the default settings again."""
+        """Undoes what is on no node and in no API object: later installs use the first release and the defaults."""
 
 
-FLAVOURS: dict[str, Callable[[Cluster], Flavour]] = {"k3s": K3s, "kubeadm": Kubeadm}
+FLAVOURS: dict[str, Callable[[Cluster], Flavour]] = {
+    "k3s": K3s,
+    "kubeadm": Kubeadm,
+    "kubespray": Kubespray,
+    "kops": Kops,
+}

@@ -18,6 +18,7 @@ from lab.netns import NetworkNamespace
 
 Object = dict[str, Any]
 
+APPLY_PATCH = "application/apply-patch+yaml"
 MERGE_PATCH = "application/merge-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"  # A label, and on some clusters a taint.

@@ -18,7 +18,10 @@ from lab.flavour import FLAVOURS
 from lab.k3s.flavour import K3s
 from lab.kube import Object
 from lab.machine import CHECKOUT, STATE
+from lab.plain.autoscaler.service import Autoscaler
+from lab.plain.kops.flavour import Kops
 from lab.plain.kubeadm import Kubeadm
+from lab.plain.kubespray.flavour import Kubespray
 from lab.probe import Probe
 from lab.query import Answer, query
 from lab.settings import Settings
@@ -116,6 +119,18 @@ class Lab:
     @property
     def kubeadm(self) -> Kubeadm:
         return Kubeadm(self._cluster_of("kubeadm"))
+
+    @property
+    def kubespray(self) -> Kubespray:
+        return Kubespray(self._cluster_of("kubespray"))
+
+    @property
+    def kops(self) -> Kops:
+        return Kops(self._cluster_of("kops"))
+
+    @property
+    def autoscaler(self) -> Autoscaler:
+        return Autoscaler(self._cluster_of("kubespray", "kops"))
 
     def api_requests(self, user: str = "system:admin") -> list[Object]:
         """A user's audit events since up(). The default is the user of the kubeconfig on the servers."""

@@ -56,8 +56,8 @@ def install(cluster: Cluster, node: Node) -> None:
     worker.prepare(cluster, node, flavour.version, flavour.pod_nameservers)
     worker.start(node)
     node.installed_marker.touch()
-    flavour.install(node)
     _wait_until_schedulable(cluster, [node])
+    flavour.install(node)
     wait_for(lambda: "KUBE-SVC-" in node.run("sh", "-c", "iptables-save; ip6tables-save"), f"{node.name}'s Services")
 
 

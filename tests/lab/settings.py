@@ -27,6 +27,8 @@ class Settings:
             raise LabError(f"the data directory must be an absolute path, not {self.data_dir}")
         if self.flavour != "k3s" and (self.disable or self.data_dir or self.system_default_registry):
             raise LabError(f"disable, data_dir and system_default_registry are options of k3s, not of {self.flavour}")
+        if self.flavour == "kops" and not self.agents:
+            raise LabError("kops needs an agent: its DNS does not run on servers")
         Addresses(self.service_cidr)
 
     def save(self, path: Path) -> None:

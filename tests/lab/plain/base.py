@@ -6,7 +6,9 @@ from lab.addresses import HUB
 from lab.cluster import Cluster, Node
 from lab.kube import CONTROL_PLANE, Object
 from lab.machine import python_module
-from lab.plain import inventories
+from lab.plain import autoscaler, inventories, variables
+from lab.plain.autoscaler.service import Autoscaler
+from lab.plain.kubespray import node_cache
 from lab.releases import Releases
 from lab.waiting import wait_for
 
@@ -40,7 +42,10 @@ class Plain:
 
     @property
     def script_images(self) -> dict[str, tuple[str, str]]:
-        return {}
+        return {
+            autoscaler.IMAGE: (autoscaler.PROGRAM, autoscaler.SCRIPT),
+            node_cache.IMAGE: (node_cache.PROGRAM, node_cache.SCRIPT),
+        }
 
     @property
     def pod_nameservers(self) -> list[str]:
@@ -70,6 +75,8 @@ class Plain:
 
     def forget(self) -> None:
         self._releases.forget()
+        variables.forget(self._cluster)
+        Autoscaler(self._cluster).stop()
 
     def _patch_node(self, node: Node, patch: Object) -> None:
         self._cluster.api.patch(f"/api/v1/nodes/{node.name}", patch)

@@ -1,0 +1,62 @@
+"""Runs the kubespray stand-in: kubeadm without its add-on, and a client-side `kubectl apply` of DNS."""
+
+import json
+from typing import Any
+
+from lab import worker
+from lab.cluster import Cluster, Node
+from lab.commands import in_parallel
+from lab.kube import Object
+from lab.plain import variables
+from lab.plain.autoscaler.service import Autoscaler
+from lab.plain.base import COREDNS, Plain
+from lab.plain.kubeadm_program import ADMIN_KUBECONFIG, KubeadmProgram
+from lab.plain.kubespray import manifests, node_cache
+from lab.query import query
+from lab.waiting import wait_for
+
+
+class Kubespray(Plain):
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster)
+        self._program = KubeadmProgram(cluster)
+
+    @property
+    def pod_nameservers(self) -> list[str]:
+        return [node_cache.ADDRESS] if self._variables({})["enable_nodelocaldns"] else super().pod_nameservers
+
+    def install(self, node: Node) -> None:
+        super().install(node)
+        self._program.install(node)
+
+    def uninstall(self, node: Node) -> None:
+        super().uninstall(node)
+        node_cache.remove_address(node)
+
+    def deploy_dns(self) -> None:
+        self._program.upload_config({"disabled": True} if self._program.knows_disabled else {}, self.pod_nameservers)
+        self.run()
+        Autoscaler(self._cluster).start()
+        self._wait_for_replicas()
+        in_parallel(self._wait_for_cache, self._cluster.members)
+
+    def run(self, *, before_2_24: bool = False, **changes: Any) -> None:
+        """Applies DNS again, without waiting for a rollout. Like kubespray, it deletes nothing that was turned off."""
+        cluster = self._cluster
+        items = manifests.render(cluster, f"{COREDNS}:{self.tag}", self._variables(changes), before_2_24)
+        document = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
+        cluster.servers[0].run("kubectl", f"--kubeconfig={ADMIN_KUBECONFIG}", "apply", "--filename=-", input=document)
+        variables.remember(cluster, changes)
+        for node in cluster.members:
+            worker.set_nameservers(cluster, node, self.pod_nameservers)
+
+    def upgrade(self, tag: str | None = None, before_2_24: bool = False) -> str:
+        self._releases.move_to(self._releases.choose(tag))
+        self.run(before_2_24=before_2_24)
+        return self.tag
+
+    def _variables(self, changes: Object) -> Object:
+        return variables.load(self._cluster, manifests.DEFAULTS, changes)
+
+    def _wait_for_cache(self, node: Node) -> None:
+        wait_for(lambda: query(node.network, node_cache.ADDRESS, "example.com", "A").records, f"{node.name}'s cache")
