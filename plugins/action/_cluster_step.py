@@ -8,6 +8,7 @@ from ..module_utils._errors import DnsError
 from ..module_utils._run.state import Run
 from ..plugin_utils._host_action import Action, Vars
 from ..plugin_utils._host_results import HostResults, Surveys
+from ..plugin_utils._progress import progress_lines
 
 
 class ActionModule(Action):
@@ -22,21 +23,28 @@ class ActionModule(Action):
         if problems := hosts.file_problems(run):
             after = "" if run.uncommitted or run.error else " DNS is as it should be; run again to finish the files."
             run.error = f"{run.error} The files could not be written: {problems}.{after}".strip()
-        run.manifest_files, run.addon_files = {}, {}
+        run.files = {}
         surveys = Surveys(task_vars, selection)
         unread = {server.host for server in surveys.servers if server.problem}
         module_arguments = {
-            **surveys.module_arguments(run.endpoint),
+            **surveys.module_arguments(),
             "step": step,
-            "restoring": arguments["restoring"],
+            "purpose": arguments["purpose"],
             "run": dataclasses.asdict(run),
             "probes": hosts.probes(run),
             "probe_candidates": {
                 host: each for host, each in selection["probe_candidates"].items() if host not in unread
             },
         }
-        result: Vars = self._execute_module("clusterdns.coredns._cluster_step", module_arguments, task_vars=task_vars)
+        with progress_lines() as path:
+            module_arguments["progress_file"] = path
+            result: Vars = self._execute_module(
+                "clusterdns.coredns._cluster_step", module_arguments, task_vars=task_vars
+            )
         result.pop("invocation", None)
+        if "run" in result and step == "plan":
+            # Files are written by delegation, so any one host can carry the run.
+            result["run"]["hosts"] = list(result["run"]["probe_hosts"]) or selection["members"][:1]
         if result.get("failed") and step != "plan":
             result["msg"] = f"{run.error} {result['msg']} The change is unfinished; the next run takes it up.".strip()
         return result

@@ -25,24 +25,21 @@ class ActionModule(Action):
         found = find_members(task_vars["groups"], hosts)
         chosen_servers, chosen_probes = (self._matching(name, hosts, task_vars) for name in _PATTERNS)
         servers = chosen_servers or found.servers
-        if not servers:
-            raise DnsError(
-                "The inventory names no k3s server: it has no group server, master or kube_control_plane, and no host "
-                "with k3s_control_node. Set cluster_dns_server_hosts to their group or names."
-            )
         playing = list(task_vars["ansible_play_hosts"])
-        if not set(servers) & set(playing):
+        if servers and not set(servers) & set(playing):
             raise DnsError(f"None of the servers, such as {servers[0]}, is in this play. Check its hosts and --limit.")
 
         def aliases(host: str) -> list[str]:
             return [host, str(hosts.get(host, {}).get("ansible_host", host))]
 
         agents = [host for host in found.agents if host not in servers]
+        members = [host for host in (*servers, *agents) if host in playing]
         listed = set(chosen_probes or agents)
         return {
             "changed": False,
             "servers": {host: aliases(host) for host in servers},
-            "members": [host for host in (*servers, *agents) if host in playing],
+            # With only a kubeconfig, some host must still supply the variables.
+            "members": members or sorted(playing, key=lambda host: host != "localhost")[:1],
             "probe_candidates": {
                 host: {"names": aliases(host), "listed": host in listed}
                 for host in playing

@@ -16,13 +16,14 @@ from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any, NoReturn
 
-from ansible.module_utils.basic import AnsibleModule, missing_required_lib
+from ansible.module_utils.basic import AnsibleModule
 from ansible_collections.kubernetes.core.plugins.module_utils.args_common import AUTH_ARG_SPEC
 from ansible_collections.kubernetes.core.plugins.module_utils.k8s.client import get_api_client
 from ansible_collections.kubernetes.core.plugins.module_utils.k8s.core import AnsibleK8SModule
 
 from ._errors import ApiError, DnsError
 from ._kube.objects import KINDS, Obj, Ref, ref_of
+from ._ssh_tunnel import SCHEME
 
 try:
     import kubernetes
@@ -36,6 +37,7 @@ else:
 FIELD_MANAGER = "clusterdns.coredns"
 CLIENT_REQUIREMENT = "kubernetes>=28.1.0"
 CONNECT_SECONDS = 8
+TUNNEL_SECONDS = 25
 REQUEST_SECONDS = 15
 # Long enough for a server to restart in the middle of a run.
 RETRY_SECONDS = 40
@@ -53,6 +55,15 @@ class Api:
 
     def version(self) -> str:
         return str(self._request("get", "/version")["gitVersion"])
+
+    def kinds(self, group_version: str) -> set[str]:
+        """What the cluster serves of an optional API. One whose backend is down serves nothing."""
+        try:
+            return {each["kind"] for each in self._send("get", f"/apis/{group_version}", None, ())["resources"]}
+        except ApiError as error:
+            if error.status not in (404, 503):
+                raise
+            return set()
 
     def get(self, ref: Ref) -> Obj | None:
         return self._unless_missing("get", _path(*ref))
@@ -112,7 +123,7 @@ class Api:
         failures = []
         for endpoint, connector in self._connectors.items():
             try:
-                with _time_limit(CONNECT_SECONDS):
+                with _time_limit(TUNNEL_SECONDS if endpoint.startswith(SCHEME) else CONNECT_SECONDS):
                     self._client = connector().client
                     self._client.request("get", "/version", serialize=False)
             except (Exception, _TooSlow) as error:  # The client raises whatever its parsers and sockets do.
@@ -174,26 +185,52 @@ def connect_by_options(module: AnsibleModule) -> Api:
     )
 
 
-def connect_explicitly(module: AnsibleModule, kubeconfig: str, path: str, context: str, urls: list[str]) -> Api:
-    """Connect with a server's kubeconfig (text) or the user's (path), and nothing from the environment."""
+def connect_with_kubeconfig(module: AnsibleModule, path: str, context: str | None, url: str | None) -> Api:
+    """With the user's file, and nothing from the environment."""
     _prepare(module)
-    for name in [name for name in os.environ if name.startswith("K8S_AUTH_")]:
-        del os.environ[name]
+    _forget_environment()
+    connector = functools.partial(get_api_client, kubeconfig=os.path.expanduser(path), context=context, host=url)
+    return Api({url or path: connector}, "Check cluster_dns_kubeconfig, or set cluster_dns_api_url.")
 
-    def through(url: str) -> Any:
-        if path:
-            return get_api_client(kubeconfig=path, context=context or None, host=url or None)
-        config = yaml.safe_load(kubeconfig)
+
+def connect_with_environment(module: AnsibleModule, url: str | None) -> Api:
+    """With the K8S_AUTH_* variables, which is how AWX passes a Kubernetes credential."""
+    _prepare(module)
+    host = url or os.environ.get("K8S_AUTH_HOST")
+    if not (host and os.environ.get("K8S_AUTH_API_KEY")) and not os.environ.get("K8S_AUTH_KUBECONFIG"):
+        raise DnsError(
+            "cluster_dns_use_k8s_auth is set, but the environment has neither K8S_AUTH_HOST and K8S_AUTH_API_KEY nor "
+            "K8S_AUTH_KUBECONFIG. Attach a Kubernetes credential to the job."
+        )
+    return Api(
+        {host or "K8S_AUTH_KUBECONFIG": functools.partial(get_api_client, host=host, validate_certs=True)},
+        "Check the credential. TLS is always verified, so it must hold the cluster's certificate authority.",
+    )
+
+
+def connect_as_server(module: AnsibleModule, kubeconfig: str, routes: dict[str, Callable[[], str]]) -> Api:
+    """With a server's kubeconfig, by the first route that works. Each route gives a URL."""
+    _prepare(module)
+    _forget_environment()
+
+    def through(route: Callable[[], str]) -> Any:
+        config, url = yaml.safe_load(kubeconfig), route()
         for entry in config["clusters"]:
             # Every API certificate holds this name, so TLS verifies through any tunnel or NAT.
             entry["cluster"].update({"server": url, "tls-server-name": "kubernetes"})
         return get_api_client(kubeconfig=config)
 
     return Api(
-        {url or path: functools.partial(through, url) for url in urls or [""]},
-        "Set cluster_dns_api_url to an address of the API that this controller can reach, "
-        "or cluster_dns_kubeconfig to a kubeconfig that works here.",
+        {name: functools.partial(through, route) for name, route in routes.items()},
+        "Set cluster_dns_api_url to an address of the API that this controller can reach, or cluster_dns_kubeconfig "
+        "to a kubeconfig that works here. The way through SSH needs a key, and a server that allows TCP forwarding.",
     )
+
+
+def _forget_environment() -> None:
+    """These would override explicit credentials, and may be another cluster's."""
+    for name in [name for name in os.environ if name.startswith("K8S_AUTH_")]:
+        del os.environ[name]
 
 
 def parse_quantity(text: object) -> Decimal:
@@ -202,10 +239,13 @@ def parse_quantity(text: object) -> Decimal:
 
 def _prepare(module: AnsibleModule) -> None:
     if not HAS_CLIENT:
-        raise DnsError(missing_required_lib(CLIENT_REQUIREMENT))
+        raise DnsError(
+            f"The Python library {CLIENT_REQUIREMENT} is missing for {sys.executable}. Install it there: "
+            f"{sys.executable} -m pip install '{CLIENT_REQUIREMENT}'"
+        )
     # The client writes keys to temporary files. Keep them where the task's end, or SIGTERM, removes them.
     tempfile.tempdir = module.tmpdir
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))  # pylint: disable=ansible-bad-function
 
 
 class _TooSlow(BaseException):

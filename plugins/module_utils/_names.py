@@ -1,4 +1,4 @@
-"""Names of what the collection keeps in a cluster. Later releases must go on reading them."""
+"""Names of what the collection keeps in a cluster and on its servers. Later releases must go on reading them."""
 
 from __future__ import annotations
 
@@ -20,6 +20,13 @@ ACCESS = (SERVICE_ACCOUNT, CLUSTER_ROLE, ROLE_BINDING)
 STOCK = (*ACCESS, CONFIG_MAP, DEPLOYMENT, SERVICE)
 MANAGED = (*STOCK, BUDGET, DAEMON_SET)
 
+# Made through the API alone, on every distribution.
+AUTOSCALER = Ref("HorizontalPodAutoscaler", "coredns-ha", NAMESPACE)
+SERVICE_MONITOR = Ref("ServiceMonitor", "coredns-ha", NAMESPACE)
+ALERT_RULES = Ref("PrometheusRule", "coredns-ha", NAMESPACE)
+MONITORING = (SERVICE_MONITOR, ALERT_RULES)
+EXTRAS = (AUTOSCALER, *MONITORING)
+
 CUSTOM_CONFIG = Ref("ConfigMap", "coredns-custom", NAMESPACE)
 BACKUP = Ref("ConfigMap", "coredns-ha-backup", NAMESPACE)
 UNDO = Ref("ConfigMap", "coredns-ha-undo", NAMESPACE)
@@ -33,6 +40,7 @@ PREFIX = "clusterdns.coredns/"
 FORMAT = "1"
 FORMAT_ANNOTATION = PREFIX + "format"
 COREFILE_ANNOTATION = PREFIX + "corefile-sha256"
+CHANGES_ANNOTATION = PREFIX + "changes"
 IMAGE_ANNOTATION = PREFIX + "image"
 SPREAD_COUNT_ANNOTATION = PREFIX + "spread-replicas"
 NODE_NAMES_ANNOTATION = PREFIX + "node-names"
@@ -44,3 +52,6 @@ MODE_LABEL = PREFIX + "mode"
 TEMPORARY_LABEL = PREFIX + "temporary"
 CANARY = "canary"
 RETIRING = "retiring"
+
+FILE_MARK = "# Managed by clusterdns.coredns."
+FILE_HEADER = f"{FILE_MARK} Edits are overwritten; the restore playbook removes this file.\n"

@@ -1,4 +1,4 @@
-"""YAML in and out. The import is guarded so that a missing library gets Ansible's usual message."""
+"""YAML in and out. The import is guarded so that a missing library gets a message with the remedy."""
 
 from __future__ import annotations
 

@@ -8,35 +8,38 @@ module: _cluster_step
 short_description: Run one step of a run against the API
 description:
   - Private to the role C(clusterdns.coredns.cluster_dns). It may change or go in any release.
-author: clusterdns.coredns maintainers
+author: clusterdns.coredns maintainers (!UNKNOWN)
 options:
   step:
     description: The step.
     type: str
     required: true
     choices: [plan, allow_restarts, try_out, apply, conclude, finish]
-  restoring: {description: Whether DNS is to go back to the distribution., type: bool, required: true}
+  purpose: {description: The entry point of the role., type: str, required: true, choices: [site, restore, audit]}
   settings: {description: The converted variables of the role., type: dict, required: true}
   servers: {description: What was found on the servers., type: list, elements: dict, required: true}
   credentials: {description: "A server's kubeconfig, as one string.", type: str, required: true}
-  api_urls: {description: Addresses of the API to try., type: list, elements: str, required: true}
+  progress_file: {description: Where to say what is being waited for., type: path, required: true}
   run: {description: The state of the run., type: dict, required: true}
   probes: {description: What the nodes last saw., type: dict, required: true}
   probe_candidates: {description: The hosts that could send queries., type: dict, required: true}
 """
 
-import os
+EXAMPLES = "# The module is private."
+
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._api import connect_explicitly
 from ..module_utils._entry import run_module
-from ..module_utils._k3s.server import Server
+from ..module_utils._run.auditing import begin_audit
+from ..module_utils._run.connection import connect
 from ..module_utils._run.planning import Request, begin
 from ..module_utils._run.state import Run
 from ..module_utils._run.steps import Steps
+from ..module_utils._servers.server import Server
 from ..module_utils._settings.settings import Settings
 
 STEPS = ["plan", "allow_restarts", "try_out", "apply", "conclude", "finish"]
@@ -45,15 +48,17 @@ STEPS = ["plan", "allow_restarts", "try_out", "apply", "conclude", "finish"]
 def take_step(module: AnsibleModule) -> dict[str, Any]:
     given = module.params
     settings, run = Settings(**given["settings"]), Run(**given["run"])
-    path = os.path.expanduser(settings.kubeconfig or "")
-    api = connect_explicitly(module, given["credentials"], path, settings.context or "", given["api_urls"])
-    if given["step"] == "plan":
-        servers = [Server(**each) for each in given["servers"]]
-        request = Request(given["restoring"], settings, servers, given["probe_candidates"], module.check_mode)
-        run, diffs = begin(api, request, run)
+    servers, tell = [Server(**each) for each in given["servers"]], Path(given["progress_file"]).write_text
+    request = Request(given["purpose"] == "restore", settings, servers, given["probe_candidates"], module.check_mode)
+    api = connect(module, settings, servers, given["credentials"], run.endpoint)
+    result: dict[str, Any] = {"changed": False}
+    if given["purpose"] == "audit":
+        run = begin_audit(api, request)
+    elif given["step"] == "plan":
+        run, diffs = begin(api, request, run, tell)
         result = {"changed": bool(run.changes), "diff": diffs}
     else:
-        getattr(Steps(api, settings, run, given["probes"]), given["step"])()
+        getattr(Steps(api, settings, run, given["probes"], tell), given["step"])()
         result = {"changed": given["step"] == "apply" and not run.error}
     run.endpoint = api.endpoint
     return {**result, "run": asdict(run)}
@@ -62,11 +67,11 @@ def take_step(module: AnsibleModule) -> dict[str, Any]:
 def main() -> None:
     options: dict[str, dict[str, Any]] = {
         "step": {"type": "str", "choices": STEPS},
-        "restoring": {"type": "bool"},
+        "purpose": {"type": "str", "choices": ["site", "restore", "audit"]},
         "servers": {"type": "list", "elements": "dict"},
         # One string: as a mapping, each word of it ("v1", "default") would be masked in the results.
         "credentials": {"type": "str", "no_log": True},
-        "api_urls": {"type": "list", "elements": "str"},
+        "progress_file": {"type": "path"},
         **{name: {"type": "dict"} for name in ("settings", "run", "probes", "probe_candidates")},
     }
     required = {name: {**option, "required": True} for name, option in options.items()}

@@ -8,12 +8,14 @@ module: _k3s_restart
 short_description: Restart k3s and wait until it has staged its add-on
 description:
   - Private to the role C(clusterdns.coredns.cluster_dns). It may change or go in any release.
-author: clusterdns.coredns maintainers
+author: clusterdns.coredns maintainers (!UNKNOWN)
 options:
   service: {description: The systemd unit or OpenRC script., type: str, required: true}
   staged_path: {description: The file that k3s writes once its API is up., type: path, required: true}
   timeout: {description: Seconds to wait for that file., type: int, required: true}
 """
+
+EXAMPLES = "# The module is private."
 
 from pathlib import Path
 from typing import Any

@@ -8,10 +8,12 @@ module: _node_probe
 short_description: See cluster DNS from one node
 description:
   - Private to the role C(clusterdns.coredns.cluster_dns). It may change or go in any release.
-author: clusterdns.coredns maintainers
+author: clusterdns.coredns maintainers (!UNKNOWN)
 options:
   request: {description: "The nodes, replicas, addresses and names to ask.", type: dict, required: true}
 """
+
+EXAMPLES = "# The module is private."
 
 from ansible.module_utils.basic import AnsibleModule
 

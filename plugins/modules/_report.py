@@ -8,7 +8,9 @@ module: _report
 short_description: End a run with its summary
 description:
   - Private to the role C(clusterdns.coredns.cluster_dns). It may change or go in any release.
-author: clusterdns.coredns maintainers
+author: clusterdns.coredns maintainers (!UNKNOWN)
 options:
   run: {description: The state of the run., type: dict, required: true}
 """
+
+EXAMPLES = "# The module is private."

@@ -8,6 +8,8 @@ module: _select_hosts
 short_description: Pick the cluster's hosts from the inventory
 description:
   - Private to the role C(clusterdns.coredns.cluster_dns). It may change or go in any release.
-author: clusterdns.coredns maintainers
+author: clusterdns.coredns maintainers (!UNKNOWN)
 options: {}
 """
+
+EXAMPLES = "# The module is private."

@@ -8,14 +8,17 @@ module: coredns_deployment
 short_description: Enforce the replica count and rollout strategy of CoreDNS
 version_added: 0.1.0
 description:
-  - Sets the replica count and the rollout strategy of a Deployment on any cluster, and touches no other field.
+  - Sets the replica count and the rollout strategy of a Deployment on any cluster, and touches no other field
+    of it.
   - Refuses a count or strategy with which a rollout could never finish.
-  - Refuses a count or floor that a HorizontalPodAutoscaler on the Deployment would undo.
+  - Never fights an autoscaler in the Deployment's namespace. A cluster-proportional-autoscaler gets the floor in its
+    ConfigMap, or is pinned there for O(replicas). A HorizontalPodAutoscaler gets either value as its floor. A higher
+    floor of the autoscaler's own stays.
   - Frees a rollout that is stuck because required anti-affinity leaves no room for an extra pod. Without
     O(max_unavailable), a live value of 0 that deadlocks becomes 1. If only the old pods have the rule, the value is 1
     for the length of that rollout, and Pending pods that the scheduler does not try again are deleted.
   - Waits until every pod is updated and ready. Pods on nodes that are not ready are not waited for.
-author: clusterdns.coredns maintainers
+author: clusterdns.coredns maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - clusterdns.coredns._deployment
   - kubernetes.core.k8s_auth_options
@@ -82,6 +85,10 @@ max_surge:
   description: The value now in force; null under the Recreate strategy.
   returned: success
   type: raw
+autoscaler:
+  description: The object that owns the count, or an empty string.
+  returned: success
+  type: str
 notes:
   description: What was done beyond the options given, such as freeing a stuck rollout.
   returned: success

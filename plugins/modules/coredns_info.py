@@ -10,7 +10,7 @@ version_added: 0.1.0
 description:
   - Reports the CoreDNS workload, its pods, its Service and its Corefile, on any cluster. It only reads.
   - A ready pod is no proof that DNS works. Use M(clusterdns.coredns.dns_probe) for that.
-author: clusterdns.coredns maintainers
+author: clusterdns.coredns maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - clusterdns.coredns._deployment
   - kubernetes.core.k8s_auth_options

@@ -11,7 +11,7 @@ description:
   - Asks each server over each protocol, every time from a new socket, and checks the answers.
   - A lookup is lost when all its tries fail. The task fails if any is lost.
   - It needs only Python's standard library on the node.
-author: clusterdns.coredns maintainers
+author: clusterdns.coredns maintainers (!UNKNOWN)
 attributes:
   check_mode:
     description: The queries are sent all the same; they change nothing.

@@ -6,9 +6,10 @@ import dataclasses
 from collections.abc import Iterable
 
 from ..module_utils._errors import DnsError
-from ..module_utils._k3s.roster import LEFT_OUT, refuse_two_clusters
-from ..module_utils._k3s.server import Server
 from ..module_utils._run.state import Run
+from ..module_utils._run.verdict import THROUGH_API
+from ..module_utils._servers.roster import LEFT_OUT, refuse_two_clusters
+from ..module_utils._servers.server import Server
 from ..module_utils._settings.settings import agreed_settings
 from ._host_action import Vars, plain
 
@@ -23,19 +24,19 @@ class HostResults:
         return {host: plain(self._task_vars["hostvars"][host].get(name, {})) for host in hosts}
 
     def probes(self, run: Run) -> dict[str, Vars]:
+        if run.api_probe:
+            return {THROUGH_API: run.api_probe}
         return {
             host: {key: value for key, value in result.items() if key in _PROBE_FIELDS}
             for host, result in self.registered("__cluster_dns_probe", run.probe_hosts).items()
         }
 
     def file_problems(self, run: Run) -> str:
-        results = [
-            *self.registered("__k3s_manifest_result", run.manifest_files).items(),
-            *self.registered("__k3s_addon_result", run.addon_files).items(),
-        ]
-        return "; ".join(
-            dict.fromkeys(f"{host} {result['problem']}" for host, result in results if "problem" in result)
-        )
+        results = [result for role in run.files for result in self._looped(f"__{role}_result")]
+        return "; ".join(dict.fromkeys(f"{each['host']} {each['problem']}" for each in results if "problem" in each))
+
+    def _looped(self, name: str) -> list[Vars]:
+        return list(plain(self._task_vars.get(name, {})).get("results", []))
 
 
 class Surveys:
@@ -47,9 +48,10 @@ class Surveys:
             if "settings" not in result:
                 crash = f"The task that reads {host} failed: {result.get('msg')}"
                 raise DnsError(result.get("bad_input", crash))
+        leaders = [host for host, result in results.items() if "server" in result] or list(results)[:1]
         self.settings = agreed_settings(
-            {host: result["settings"] for host, result in results.items() if "server" in result},
-            {host: result["settings"] for host, result in results.items() if "server" not in result},
+            {host: results[host]["settings"] for host in leaders},
+            {host: result["settings"] for host, result in results.items() if host not in leaders},
         )
 
         def unsurveyed(host: str, names: list[str]) -> Server:
@@ -61,21 +63,25 @@ class Surveys:
             for host, names in selection["servers"].items()
         ]
         refuse_two_clusters(self.servers)
-        self._started = [server for server in self.servers if server.has_started]
-        if not self._started:
-            reasons = [f"{server.host} {server.problem or 'has no kubeconfig of k3s'}" for server in self.servers]
-            raise DnsError(
-                f"No running k3s server was found: {'; '.join(reasons)}. Install k3s first, or mend the access."
-            )
-        self._kubeconfig = results[self._started[0].host]["kubeconfig"]
+        has_own = self.settings["kubeconfig"] or self.settings["use_k8s_auth"]
+        self._credentials = "" if has_own else results[self._first_started().host]["kubeconfig"]
 
-    def module_arguments(self, last_endpoint: str) -> Vars:
-        own = self.settings["kubeconfig"]
-        found = [] if own else [url for server in self._started for url in server.api_urls]
-        urls = [self.settings["api_url"]] if self.settings["api_url"] else found
-        return {
-            "settings": self.settings,
-            "servers": list(map(dataclasses.asdict, self.servers)),
-            "credentials": "" if own else self._kubeconfig,
-            "api_urls": sorted(dict.fromkeys(urls), key=lambda url: url != last_endpoint),
-        }
+    def module_arguments(self) -> Vars:
+        servers = list(map(dataclasses.asdict, self.servers))
+        return {"settings": self.settings, "servers": servers, "credentials": self._credentials}
+
+    def _first_started(self) -> Server:
+        for server in self.servers:
+            if server.has_started:
+                return server
+        if not self.servers:
+            raise DnsError(
+                "The inventory names no server: it has no group server, master or kube_control_plane, and no host "
+                "with k3s_control_node. Set cluster_dns_server_hosts to their group or names, or give "
+                "cluster_dns_kubeconfig."
+            )
+        reasons = [f"{server.host} {server.problem or 'has no admin kubeconfig'}" for server in self.servers]
+        raise DnsError(
+            f"No running server was found: {'; '.join(reasons)}. Install Kubernetes first, mend the access, or give "
+            f"cluster_dns_kubeconfig."
+        )

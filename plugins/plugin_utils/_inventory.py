@@ -1,4 +1,4 @@
-"""Finds the cluster's hosts in the inventories of the k3s installers. Never "all": that holds bastions too."""
+"""Finds the cluster's hosts in the inventories of the installers. Never "all": that holds bastions too."""
 
 from __future__ import annotations
 

@@ -10,12 +10,14 @@ from urllib.parse import urlsplit
 
 from ..module_utils import _names as names
 from ..module_utils._k3s import addons, layout
-from ..module_utils._k3s.authority import authority_digests
-from ..module_utils._k3s.server import Server
 from ..module_utils._kube.objects import Obj, dig, ref_of
+from ..module_utils._servers.authority import authority_digests
+from ..module_utils._servers.server import Server
 from ..module_utils._yaml import load_documents
 from ._k3s_config import K3sConfig
 
+_HTTPS_PORT = 443
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _PLANNED_FLAGS = ("cluster-dns", "cluster-domain", "service-cidr", "system-default-registry")
 
 
@@ -32,7 +34,10 @@ def describe_server(
         and not addons.is_disabled(path, config.disabled())
     ]
     cluster: Obj = next((each["clusters"][0]["cluster"] for each in load_documents(found["kubeconfig"])), {})
-    port = urlsplit(cluster.get("server", "")).port
+    own_url = urlsplit(cluster.get("server", ""))
+    port = own_url.port or _HTTPS_PORT
+    # With kubeadm it may be a load balancer.
+    shared = "" if own_url.hostname in _LOOPBACK else own_url.hostname or ""
     staged = files.get(layout.STOCK_FILE, {})
     return Server(
         host=known.host,
@@ -41,7 +46,11 @@ def describe_server(
         addresses=found["addresses"],
         service=found["service"]["name"],
         authorities=authority_digests(base64.b64decode(cluster.get("certificate-authority-data", "")).decode()),
-        api_urls=_urls([known.names[-1], found["main_address"], installer_endpoint], port) if port else [],
+        api_urls=_urls([known.names[-1], found["main_address"], installer_endpoint, shared], port) if cluster else [],
+        api_target=own_url.netloc if own_url.port else f"{own_url.netloc}:{port}",
+        ssh_command=known.ssh_command,
+        patch_checksums=found["patch_checksums"],
+        patch_obstacle=found["patch_obstacle"],
         flags={"disable": config.disabled(), **{name: config.values(name) for name in _PLANNED_FLAGS}},
         manifests_dir=layout.manifests_dir(data_dir or layout.DEFAULT_DATA_DIR),
         manifests_dir_is_set=bool(data_dir),
@@ -52,7 +61,7 @@ def describe_server(
         has_drop_in=config.has_drop_in(),
         drop_in_overridden_by=config.overriding_drop_in(),
         checksums={path: file["sha256"] for path, file in files.items()},
-        marked=[path for path, file in files.items() if file["text"].startswith(layout.MARK)],
+        marked=[path for path, file in files.items() if file["text"].startswith(names.FILE_MARK)],
         applied=applied,
         rivals={
             path: declared

@@ -8,8 +8,8 @@ from typing import Any
 
 from ansible_collections.clusterdns.coredns.plugins.module_utils import _names as names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._k3s import addons, layout
-from ansible_collections.clusterdns.coredns.plugins.module_utils._k3s.roster import Roster, take_roster
-from ansible_collections.clusterdns.coredns.plugins.module_utils._k3s.server import Server
+from ansible_collections.clusterdns.coredns.plugins.module_utils._k3s.roster import K3sRoster, take_k3s_roster
+from ansible_collections.clusterdns.coredns.plugins.module_utils._servers.server import Server
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.nodes import HOST_LABEL, ZONE_LABEL, Node
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Obj, Ref, ref_of
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.live_objects import converged
@@ -131,8 +131,8 @@ class Cluster:
     seen: Observation
     servers: list[Server]
 
-    def roster(self, absent: Sequence[str] = ()) -> Roster:
-        return take_roster(self.servers, self.seen.nodes, absent)
+    def roster(self, absent: Sequence[str] = ()) -> K3sRoster:
+        return take_k3s_roster(self.servers, self.seen.nodes, absent)
 
     def takeover(self, same_node_routing: bool = True, **variables: Any) -> Plan:
         given = settings(**variables)

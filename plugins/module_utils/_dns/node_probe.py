@@ -17,6 +17,7 @@ from .client import Question, ask, look_up
 from .questions import address_question, cluster_question, outside_question
 
 TRIES = 3
+MOST_LOCAL_REPLICAS = 32
 MOST_REMOTE_REPLICAS = 8
 LOCALITY_QUERIES = 20
 LOCALITY_ROUNDS = 4
@@ -32,7 +33,7 @@ def probe_node(request: dict[str, Any]) -> dict[str, Any]:
     node = next((name for name, addresses in request["nodes"].items() if own & set(addresses)), "")
     if not node:
         return {"node": ""}
-    local = [replica for replica in request["replicas"] if replica["node"] == node]
+    local = [replica for replica in request["replicas"] if replica["node"] == node][:MOST_LOCAL_REPLICAS]
     remote = [replica for replica in request["replicas"] if replica["node"] != node]
     sample = random.sample(remote, min(len(remote), MOST_REMOTE_REPLICAS))
     cluster = cluster_question(request["domain"], request["api_address"])
@@ -42,6 +43,7 @@ def probe_node(request: dict[str, Any]) -> dict[str, Any]:
     wanted: list[tuple[str, str, str, str, Question]] = []
     for protocol in ("udp", "tcp"):
         wanted += [("service", "", address, protocol, cluster) for address in services]
+        wanted += [("cache", "", address, protocol, cluster) for address in request["cache_addresses"]]
         wanted += [("replica", each["node"], each["address"], protocol, cluster) for each in local + sample]
     if request["node_names"]:
         wanted.append(("node_name", "", services[0], "udp", address_question(node, request["nodes"][node][0])))

@@ -11,7 +11,7 @@ from .._kube.objects import Obj, annotations_of, dig, named, ref_of
 from .._plan.observation import Observation
 from .._yaml import load_documents
 from .network import running_flag
-from .roster import Roster
+from .roster import K3sRoster
 
 _REPOSITORY = "rancher/mirrored-coredns-coredns"
 # The last tag known to ship with each k3s minor version.
@@ -38,9 +38,14 @@ def _staged_image(manifest: str) -> str:
     return next((image_of(obj) for obj in load_documents(manifest) if ref_of(obj) == names.DEPLOYMENT), "")
 
 
-def choose_image(wanted: str | None, seen: Observation, roster: Roster, method: str) -> Image:
+def bundled_image(roster: K3sRoster) -> str:
+    """Known only once all servers show the same."""
     staged = set(map(_staged_image, {server.staged for server in roster.deployers}))
-    bundled = staged.pop() if len(staged) == 1 and not roster.missing else ""
+    return staged.pop() if len(staged) == 1 and not roster.missing else ""
+
+
+def choose_image(wanted: str | None, seen: Observation, roster: K3sRoster, method: str) -> Image:
+    bundled = bundled_image(roster)
     if wanted:
         lag = f" (k3s bundles {bundled})" if bundled not in ("", wanted) else ""
         return Image(wanted, f"pinned by cluster_dns_image{lag}")
@@ -57,7 +62,7 @@ def choose_image(wanted: str | None, seen: Observation, roster: Roster, method: 
     return Image(bundled or current or _first_image(seen, roster), origin)
 
 
-def _first_image(seen: Observation, roster: Roster) -> str:
+def _first_image(seen: Observation, roster: K3sRoster) -> str:
     """For a cluster without DNS: an image that every node has, as after an air-gap install, or else by version."""
     repository = "/".join([*running_flag(roster, "system-default-registry")[-1:], _REPOSITORY])
     held = [{image.rpartition(":")[2] for image in node.images if f"{repository}:" in image} for node in seen.nodes]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from .._names import FILE_HEADER
+
 DEFAULT_DATA_DIR = "/var/lib/rancher/k3s"
 DEFAULT_CONFIG = "/etc/rancher/k3s/config.yaml"
 DEFAULT_KUBECONFIG = "/etc/rancher/k3s/k3s.yaml"
@@ -18,9 +20,7 @@ HOLD_FILE = "coredns-ha.yaml.skip"
 # Sorts last, because a later plain "disable:" would discard what this file appends.
 DROP_IN_FILE = "zz-clusterdns-coredns.yaml"
 
-MARK = "# Managed by clusterdns.coredns."
-HEADER = f"{MARK} Edits are overwritten; the restore playbook removes this file.\n"
-DROP_IN = f"{HEADER}disable+:\n  - coredns\n"
+DROP_IN = f"{FILE_HEADER}disable+:\n  - coredns\n"
 
 
 def manifests_dir(data_dir: str) -> str:

@@ -3,28 +3,20 @@
 from __future__ import annotations
 
 import ipaddress
-from dataclasses import dataclass
 
 from .. import _names as names
 from .._errors import DnsError
 from .._kube.objects import dig
+from .._plan.installation import cache_addresses
+from .._plan.network import Network
 from .._plan.observation import Observation
-from .roster import Roster
+from .roster import K3sRoster
 from .service import flag_values
 
 _DNS_ADDRESS_NUMBER = 10
 
 
-@dataclass(frozen=True)
-class Network:
-    domain: str
-    addresses: list[str]
-    family_policy: str
-    # Of the Service "kubernetes": the answer that a probe expects.
-    api_address: str
-
-
-def running_flag(roster: Roster, name: str) -> list[str]:
+def running_flag(roster: K3sRoster, name: str) -> list[str]:
     """A flag as the servers were started with it, or else as their files have it."""
     candidates = [flag_values(node.k3s_args, name) for node in roster.nodes.values()]
     candidates += [server.flags.get(name, []) for server in roster.started]
@@ -32,7 +24,7 @@ def running_flag(roster: Roster, name: str) -> list[str]:
     return list(dict.fromkeys(part.strip() for value in values for part in value.split(",") if part.strip()))
 
 
-def find_network(seen: Observation, roster: Roster) -> Network:
+def find_network(seen: Observation, roster: K3sRoster) -> Network:
     service = seen.live.get(names.SERVICE)
     # k3s writes the ConfigMap once and never updates it, so flags come first.
     addresses = (
@@ -48,4 +40,4 @@ def find_network(seen: Observation, roster: Roster) -> Network:
         raise DnsError("The cluster does not say which address its DNS has. Let k3s finish starting, and run again.")
     domain = (running_flag(roster, "cluster-domain") or [seen.k3s_dns_config.get("clusterDomain", "cluster.local")])[-1]
     policy = dig(service, "spec", "ipFamilyPolicy") or ("RequireDualStack" if len(addresses) > 1 else "SingleStack")
-    return Network(domain.rstrip(".").lower(), addresses, policy, seen.api_address)
+    return Network(domain.rstrip(".").lower(), addresses, policy, seen.api_address, cache_addresses(seen.objects))

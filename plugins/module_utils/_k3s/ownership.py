@@ -4,16 +4,12 @@ from __future__ import annotations
 
 from .. import _names as names
 from .._errors import DnsError
-from .._kube.objects import annotations_of, dig, labels_of, ref_of
+from .._kube.objects import annotations_of, dig, ref_of
+from .._plan.controllers import refuse_controlled
 from .._plan.observation import Observation
+from .._servers.server import Server
 from . import addons, layout
-from .server import Server
 
-_CONTROLLER_MARKS = {
-    "meta.helm.sh/release-name": "the Helm release",
-    "kustomize.toolkit.fluxcd.io/name": "the Flux Kustomization",
-    "argocd.argoproj.io/tracking-id": "the Argo CD application",
-}
 _MOVE_OVER = (
     "To hand DNS over, move that file out of the directory on every server (do not empty it; k3s deletes nothing "
     "when a file goes) and run again."
@@ -28,16 +24,7 @@ def refuse_foreign_objects(seen: Observation, service_addresses: list[str]) -> N
                 f"{ref_of(service)}{f', of the Helm release {owner},' if owner else ''} holds the cluster's DNS "
                 f"address. Set replicas and strategy where it comes from, or use the coredns_deployment module alone."
             )
-    for ref, obj in seen.live.items():
-        marks = {**labels_of(obj), **annotations_of(obj)}
-        owners = [f"{owner} {marks[key]}" for key, owner in _CONTROLLER_MARKS.items() if key in marks]
-        if owners or marks.get("app.kubernetes.io/managed-by") == "Helm":
-            raise DnsError(
-                f"{ref} belongs to {owners[0] if owners else 'Helm'}, which would undo this run. Set replicas and "
-                f"strategy in its values, or use the coredns_deployment module alone."
-            )
-        if marks.get(names.FORMAT_ANNOTATION, names.FORMAT) != names.FORMAT:
-            raise DnsError(f"{ref} was written by a newer release of this collection. Upgrade the collection.")
+    refuse_controlled(seen.live.values())
     deployment = seen.live.get(names.DEPLOYMENT)
     if deployment and deployment["spec"]["selector"] != {"matchLabels": names.POD_LABELS}:
         raise DnsError(

@@ -1,34 +1,20 @@
-"""Which servers a run has in hand, and which it lacks. Each applies its own files, so one left out undoes the rest."""
+"""The servers of a k3s cluster."""
 
 from __future__ import annotations
 
 import dataclasses
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 from .._errors import DnsError
 from .._kube.nodes import Node
-from .._text import listing
+from .._servers.file_plan import refuse_unwritable
+from .._servers.roster import Roster, take_roster
+from .._servers.server import Server
 from . import layout
-from .server import Server
 from .service import flag_values
 
-LEFT_OUT = "is left out by --limit or by the play's hosts"
 
-
-@dataclass(frozen=True)
-class Roster:
-    present: list[Server]
-    # The Node of each present server that has one.
-    nodes: dict[str, Node]
-    # The reason for each server that is neither present nor excused.
-    missing: dict[str, str]
-    absent: list[str]
-
-    @property
-    def started(self) -> list[Server]:
-        return [server for server in self.present if server.has_started]
-
+class K3sRoster(Roster):
     @property
     def deployers(self) -> list[Server]:
         """The servers that stage and apply manifests. An etcd-only server does neither."""
@@ -44,62 +30,16 @@ class Roster:
         disabled = ",".join(flag_values(self.nodes[server.host].k3s_args, "disable"))
         return layout.STOCK_ADDON in map(str.strip, disabled.split(","))
 
-    def refuse_if_incomplete(self, purpose: str) -> None:
-        if self.missing:
-            reasons = "; ".join(f"{name} {reason}" for name, reason in self.missing.items())
-            raise DnsError(
-                f"{purpose}, and that must reach every server, but {reasons}. A server with other files undoes the "
-                f"change when it next starts. Include it in the run, or list it in cluster_dns_absent_servers "
-                f"to go on without it."
-            )
-
     def refuse_unwritable(self, hosts: Collection[str]) -> None:
-        for server in self.present:
-            if server.host in hosts and server.write_obstacle:
-                raise DnsError(
-                    f"{server.host} cannot take its files: {server.write_obstacle}. Mend that and run again."
-                )
-
-    def notes(self) -> list[str]:
-        notes = [f"Server {name} {reason}, so its files were not checked." for name, reason in self.missing.items()]
-        if self.absent:
-            notes.append(
-                f"Went on without {listing(self.absent)}. An absent server comes back with a stale file and applies "
-                f"it: rerun as soon as it is up."
-            )
-        return notes
+        refuse_unwritable({server.host: server.write_obstacle for server in self.present if server.host in hosts})
 
 
-def refuse_two_clusters(servers: Sequence[Server]) -> None:
-    started = [server for server in servers if server.has_started]
-    strangers = [server.host for server in started if not set(server.authorities) & set(started[0].authorities)]
-    if strangers:
-        raise DnsError(
-            f"{started[0].host} and {listing(strangers)} are servers of different clusters: their certificate "
-            f"authorities differ. Run once for each cluster, with --limit or with separate inventories."
-        )
-
-
-def take_roster(servers: Sequence[Server], nodes: Sequence[Node], excused: Collection[str]) -> Roster:
-    """Judge completeness against the cluster's own Nodes, since one inventory may hold several clusters."""
-    present = _follow_peers([server for server in servers if not server.problem])
-    matched = {server.host: node for server in present for node in nodes if set(server.addresses) & set(node.addresses)}
+def take_k3s_roster(servers: Sequence[Server], nodes: Sequence[Node], excused: Collection[str]) -> K3sRoster:
+    roster = take_roster(servers, nodes, excused)
+    present = _follow_peers(roster.present)
     for server in present:
-        _refuse_wrong_directory(server, matched.get(server.host))
-
-    unread = [server for server in servers if server.problem]
-    gaps = [(server.host, server.problem, server.names) for server in unread if server.problem != LEFT_OUT]
-    for node in nodes:
-        if node.has_role("control-plane") and node not in matched.values():
-            listed = next((server for server in unread if node.goes_by(server.names)), None)
-            names = [node.name, *node.addresses]
-            if listed:
-                gaps = [gap for gap in gaps if gap[0] != listed.host]
-                gaps.append((listed.host, listed.problem, listed.names + names))
-            else:
-                gaps.append((node.name, "is a server of this cluster, but no host of this run has its address", names))
-    absent = [name for name, _reason, names in gaps if set(names) & set(excused)]
-    return Roster(present, matched, {name: reason for name, reason, _names in gaps if name not in absent}, absent)
+        _refuse_wrong_directory(server, roster.nodes.get(server.host))
+    return K3sRoster(present, roster.nodes, roster.missing, roster.absent)
 
 
 def _follow_peers(servers: list[Server]) -> list[Server]:

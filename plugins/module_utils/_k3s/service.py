@@ -7,7 +7,9 @@ import shlex
 from collections.abc import Sequence
 from string import Template
 
-_SHORT_FLAGS = {"-c": "--config", "-d": "--data-dir", "-o": "--write-kubeconfig"}
+from .._flags import values_of
+
+_SHORT_FLAGS = {"config": "c", "data-dir": "d", "write-kubeconfig": "o"}
 
 
 def _settings(text: str, key: str) -> list[str]:
@@ -35,9 +37,4 @@ def server_arguments(text: str, variables: dict[str, str]) -> list[str] | None:
 
 
 def flag_values(arguments: Sequence[str], name: str) -> list[str]:
-    values = []
-    for argument, following in zip(arguments, [*arguments[1:], ""]):
-        flag, equals, value = argument.partition("=")
-        if _SHORT_FLAGS.get(flag, flag) in (f"--{name}", f"-{name}"):
-            values.append(value if equals else following)
-    return values
+    return values_of(arguments, name, _SHORT_FLAGS.get(name, ""))

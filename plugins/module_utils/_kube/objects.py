@@ -22,8 +22,10 @@ KINDS = {
     "Node": ("v1", "nodes"),
     "Pod": ("v1", "pods"),
     "PodDisruptionBudget": ("policy/v1", "poddisruptionbudgets"),
+    "PrometheusRule": ("monitoring.coreos.com/v1", "prometheusrules"),
     "Service": ("v1", "services"),
     "ServiceAccount": ("v1", "serviceaccounts"),
+    "ServiceMonitor": ("monitoring.coreos.com/v1", "servicemonitors"),
 }
 
 _SERVER_METADATA = ("creationTimestamp", "generation", "managedFields", "resourceVersion", "uid")
@@ -73,6 +75,14 @@ def condition(obj: Obj, kind: str) -> Obj:
 
 def named(items: list[Obj], name: str) -> Obj:
     return next((item for item in items if item.get("name") == name), {})
+
+
+def pod_spec_of(workload: Obj | None) -> Obj:
+    return dict(dig(workload, "spec", "template", "spec", default={}))
+
+
+def command_lines(workload: Obj) -> list[list[str]]:
+    return [[*each.get("command", []), *each.get("args", [])] for each in pod_spec_of(workload)["containers"]]
 
 
 def essence(obj: Obj) -> Obj:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
-from .._errors import DnsError
 from .nodes import Node
-from .objects import Obj, dig, name_of
+from .objects import Obj, dig
 from .strategy import Amount, Strategy, deadlocks, for_deployment, refuse_unfinishable, room_for
 
 
@@ -16,25 +14,6 @@ class Scale(NamedTuple):
     # None leaves the strategy as it is.
     strategy: Strategy | None
     freed: bool = False
-
-
-def autoscaler_of(deployment_name: str, autoscalers: Iterable[Obj]) -> Obj | None:
-    def target(autoscaler: Obj) -> tuple[str, str]:
-        reference = autoscaler["spec"]["scaleTargetRef"]
-        return reference["kind"], reference["name"]
-
-    return next((each for each in autoscalers if target(each) == ("Deployment", deployment_name)), None)
-
-
-def choose_count(live: int, replicas: int | None, floor: int | None, autoscaler: Obj | None) -> int:
-    """An exact count wins; a floor keeps a higher live count."""
-    count = replicas or max(live, floor or 0)
-    if autoscaler and (replicas or (floor or 0) > dig(autoscaler, "spec", "minReplicas", default=1)):
-        raise DnsError(
-            f"HorizontalPodAutoscaler {name_of(autoscaler)} owns the replica count and would undo this one. "
-            "Set its minReplicas instead, or delete it."
-        )
-    return count
 
 
 def choose_scale(

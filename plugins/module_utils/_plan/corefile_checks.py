@@ -46,3 +46,10 @@ def dropped_edits(live: str, planned: str, domain: str) -> list[str]:
     """Lines of the live Corefile that are neither stock's nor in the planned one."""
     known = {*statements(render_corefile(Settings(), domain, ())), *statements(planned)}
     return [line for line in statements(live) if line not in known and not line.startswith(("lameduck", "health"))]
+
+
+def cache_warning(addresses: Collection[str]) -> str:
+    return (
+        f"Pods ask the node-local cache at {', '.join(addresses)}, which sends names outside the cluster's domain "
+        f"straight upstream: they bypass the zones, hosts and rewrites of CoreDNS. Set those in the cache too."
+    )

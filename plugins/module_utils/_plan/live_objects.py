@@ -1,4 +1,4 @@
-"""What each live object must become, so that k3s's own apply of the manifest then changes no pod."""
+"""What each live object must become."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ import copy
 from collections.abc import Sequence
 
 from .. import _names as names
+from .._errors import DnsError
 from .._k3s import addons, layout, node_hosts
 from .._kube.nodes import Node
-from .._kube.objects import Obj, Ref, annotations_of, dig, labels_of
+from .._kube.objects import Obj, Ref, annotations_of, dig, labels_of, ref_of
+from .edits import reapplied
 from .manifest import SAME_NODE
 from .patches import merge
 from .plan import Plan
@@ -20,6 +22,7 @@ _OWNED_WHOLE = {
     "PodDisruptionBudget": "spec",
     "ClusterRole": "rules",
     "ClusterRoleBinding": "subjects",
+    **{ref.kind: "spec" for ref in names.EXTRAS},
 }
 
 
@@ -28,9 +31,30 @@ def converged(plan: Plan, ref: Ref, live: Obj | None, nodes: Sequence[Node]) -> 
     desired = plan.desired(ref)
     if desired is None:
         return None
+    if plan.edits(ref):
+        return _edited(plan, desired, live)
     result: Obj = merge(copy.deepcopy(live), desired)
     if ref.kind in _OWNED_WHOLE:
         result[_OWNED_WHOLE[ref.kind]] = copy.deepcopy(desired[_OWNED_WHOLE[ref.kind]])
+    return result if desired in plan.extras else _as_addon(plan, result, desired, live, nodes)
+
+
+def _edited(plan: Plan, desired: Obj, live: Obj | None) -> Obj:
+    if live is None:
+        raise DnsError(f"{ref_of(desired)} was deleted during this run. Run again.")
+    result = reapplied(live, desired)
+    if ref_of(live) == names.DEPLOYMENT:
+        result["spec"]["replicas"] = _count(plan, live)
+    return result
+
+
+def _count(plan: Plan, live: Obj | None) -> int:
+    return max(plan.replicas, dig(live, "spec", "replicas", default=0) if plan.scaled else 0)
+
+
+def _as_addon(plan: Plan, result: Obj, desired: Obj, live: Obj | None, nodes: Sequence[Node]) -> Obj:
+    """Such that k3s's own apply of the manifest then changes no pod."""
+    ref = ref_of(desired)
     result = merge(result, {"metadata": _ownership(plan.owner, ref, live)})
 
     if ref in (names.DEPLOYMENT, names.DAEMON_SET):
@@ -41,7 +65,7 @@ def converged(plan: Plan, ref: Ref, live: Obj | None, nodes: Sequence[Node]) -> 
         idle = plan.serving != ref
         remembered = {names.SPREAD_COUNT_ANNOTATION: str(plan.replicas) if idle else None}
         result = merge(
-            result, {"metadata": {"annotations": remembered}, "spec": {"replicas": 0 if idle else plan.replicas}}
+            result, {"metadata": {"annotations": remembered}, "spec": {"replicas": 0 if idle else _count(plan, live)}}
         )
     if ref == names.SERVICE:
         result["spec"].update(selector=desired["spec"]["selector"], internalTrafficPolicy="Cluster")

@@ -6,16 +6,18 @@ import hashlib
 from collections.abc import Sequence
 
 from .. import _names as names
-from .._k3s.network import Network
 from .._kube.nodes import HOST_LABEL, ZONE_LABEL, Node, is_selected, tolerates
 from .._kube.objects import Obj
 from .._kube.strategy import Strategy
 from .._settings.settings import Settings
 from .corefile import CONFIG_DIR, CUSTOM_DIR
+from .network import Network
 from .patches import merge
 
 SAME_NODE = "PreferSameNode"
 LOST_NODE_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+# With same-node routing, a hung pod fails all of its node's lookups until it is found unready.
+QUICK_READINESS = {"periodSeconds": 1, "timeoutSeconds": 1, "failureThreshold": 3}
 _LABELS = {**names.POD_LABELS, "kubernetes.io/name": "CoreDNS"}
 _RESOURCES = {"requests": {"cpu": "100m", "memory": "70Mi"}, "limits": {"memory": "170Mi"}}
 _PORTS = (("dns", 53, "UDP"), ("dns-tcp", 53, "TCP"), ("metrics", 9153, "TCP"))
@@ -92,7 +94,7 @@ def deployment(settings: Settings, image: str, corefile: str) -> Obj:
             "dnsPolicy": "Default",
             "nodeSelector": {"kubernetes.io/os": "linux", **settings.node_selector},
             "tolerations": _tolerations(settings),
-            "topologySpreadConstraints": [_spread(HOST_LABEL, "DoNotSchedule"), _spread(ZONE_LABEL, "ScheduleAnyway")],
+            "topologySpreadConstraints": spread_constraints(),
             "containers": [_container(image, settings.resources)],
             "volumes": [
                 {"name": "config-volume", "configMap": {"name": names.CONFIG_MAP.name}},
@@ -131,16 +133,27 @@ def daemon_set(template: Obj, strategy: Strategy, nodes: Sequence[Node]) -> Obj:
 
 def _tolerations(settings: Settings) -> list[Obj]:
     roles = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
-    seconds = settings.node_loss_toleration_seconds
-    defaults: list[Obj] = [
+    stock = [
         {"key": "CriticalAddonsOnly", "operator": "Exists"},
         *({"key": key, "operator": "Exists", "effect": "NoSchedule"} for key in roles),
+    ]
+    return with_our_tolerations(stock, settings)
+
+
+def with_our_tolerations(stock: Sequence[Obj], settings: Settings) -> list[Obj]:
+    seconds = settings.node_loss_toleration_seconds
+    defaults: list[Obj] = [
+        *(each for each in stock if each.get("key") not in LOST_NODE_TAINTS),
         *(
             {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": seconds}
             for key in LOST_NODE_TAINTS
         ),
     ]
     return defaults + [each for each in settings.tolerations if each not in defaults]
+
+
+def spread_constraints() -> list[Obj]:
+    return [_spread(HOST_LABEL, "DoNotSchedule"), _spread(ZONE_LABEL, "ScheduleAnyway")]
 
 
 def _spread(topology_key: str, when_unsatisfiable: str) -> Obj:
@@ -176,8 +189,7 @@ def _container(image: str, resources: Obj) -> Obj:
             "readOnlyRootFilesystem": True,
         },
         "livenessProbe": probe("/health", 8080, initialDelaySeconds=60, periodSeconds=10),
-        # With same-node routing, a hung pod fails all of its node's lookups until it is found unready.
         # Not /health: /ready fails during lameduck, and only that makes kube-proxy drop old flows before the pod exits.
-        "readinessProbe": probe("/ready", 8181, periodSeconds=1),
+        "readinessProbe": probe("/ready", 8181, **QUICK_READINESS),
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }

@@ -8,14 +8,14 @@ from typing import Any
 
 from .. import _names as names
 from .._errors import DnsError
-from .._kube.objects import KINDS, Obj, dig, named, ref_of
+from .._kube.objects import KINDS, Obj, Ref, dig, named, ref_of
 
 # Lists whose items are told apart by something other than their name.
 _ITEM_KEYS = {"topologySpreadConstraints": "topologyKey", "volumeMounts": "mountPath", "hostAliases": "ip"}
 
 _ADDRESSING = ("type", "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "selector")
 _STRATEGY = "Use cluster_dns_max_unavailable and cluster_dns_max_surge."
-_SELECTOR = "k3s would delete the object and make it anew."
+_SELECTOR = "The object would have to be deleted and made anew."
 _POD_LABELS = ("spec", "template", "metadata", "labels")
 _GUARDED: dict[str, dict[tuple[str, ...], str]] = {
     "Deployment": {
@@ -35,6 +35,10 @@ _GUARDED: dict[str, dict[tuple[str, ...], str]] = {
         ("data", "NodeHosts"): "Use cluster_dns_static_hosts.",
     },
     "PodDisruptionBudget": {("spec", "selector"): "The budget would no longer count the right pods."},
+    "HorizontalPodAutoscaler": {
+        ("spec", key): "Use cluster_dns_min_replicas and cluster_dns_max_replicas."
+        for key in ("minReplicas", "maxReplicas", "scaleTargetRef")
+    },
     "ClusterRoleBinding": {("roleRef",): "Kubernetes does not allow that."},
 }
 
@@ -66,13 +70,13 @@ def _merge_items(base: list[Obj], patch: list[Any], identity: str, key: str) -> 
     return list(items.values())
 
 
-def refuse_strays(patches: Sequence[Obj]) -> None:
-    targets = {ref.kind: ref for ref in names.MANAGED}
+def refuse_strays(patches: Sequence[Obj], patchable: Sequence[Ref]) -> None:
+    targets = {ref.kind: ref for ref in patchable}
     for index, patch in enumerate(patches):
         target = targets.get(patch["kind"])
         if target is None:
             raise DnsError(
-                f"cluster_dns_patches[{index}] has kind {patch['kind']}, which the manifest does not hold. "
+                f"cluster_dns_patches[{index}] has kind {patch['kind']}, which this run does not manage. "
                 f"Use one of: {', '.join(targets)}."
             )
         given = merge(target.new(), patch)
@@ -99,8 +103,8 @@ def _refuse_harm(before: Obj, after: Obj, patch_name: str) -> None:
     _refuse_misshapen(before, after, patch_name, before["kind"])
     if _dns_ports(before) != _dns_ports(after):
         raise DnsError(
-            f"{patch_name} changes port 53 of the {before['kind']}, which is refused: k3s cannot tell its UDP and TCP "
-            f"entries apart when it applies a change. Leave them out of the patch."
+            f"{patch_name} changes port 53 of the {before['kind']}, which is refused: a later apply cannot tell its "
+            f"UDP and TCP entries apart. Leave them out of the patch."
         )
 
 

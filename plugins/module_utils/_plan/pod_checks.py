@@ -7,7 +7,9 @@ from decimal import Decimal
 from .. import _names as names
 from .._api import parse_quantity
 from .._errors import DnsError
+from .._kube.nodes import Node
 from .._kube.objects import Obj, dig, named
+from .._kube.strategy import Strategy
 from .._settings.pod_values import toleration
 from .._settings.values import integer, reject
 from .manifest import LOST_NODE_TAINTS
@@ -20,7 +22,7 @@ _AFFINITY_LISTS = {"nodeSelectorTerms": (), "matchExpressions": ("key", "operato
 
 def refuse_unworkable_pod(pod_spec: Obj, lameduck: float) -> None:
     _refuse_impossible_resources(named(pod_spec["containers"], names.CONTAINER).get("resources", {}))
-    for index, given in enumerate(pod_spec["tolerations"]):
+    for index, given in enumerate(pod_spec.get("tolerations", [])):
         parsed = toleration(given, f"Toleration {index + 1} of the pod")
         if parsed["key"] in LOST_NODE_TAINTS and parsed.get("effect") != "NoExecute":
             raise DnsError(
@@ -70,3 +72,20 @@ def _quantity(value: object, what: str) -> Decimal:
         return parse_quantity(value)
     except ValueError:
         reject(value, what, "a quantity such as 100m or 512Mi")
+
+
+def refuse_homeless(nodes: list[Node], template: Obj) -> None:
+    if not nodes:
+        wanted = ", ".join(f"{key}={value}" for key, value in template["spec"].get("nodeSelector", {}).items())
+        raise DnsError(
+            f"No node could run CoreDNS: none has the labels {wanted} and only tolerated taints. "
+            f"Correct cluster_dns_node_selector, or add to cluster_dns_tolerations."
+        )
+
+
+def refuse_outage(rolling: Strategy, stoppable: int, count: int) -> None:
+    if stoppable >= count > 1:
+        raise DnsError(
+            f"cluster_dns_max_unavailable is {rolling.max_unavailable}, so a rollout could stop all {count} replicas "
+            f"at once. Lower it, or leave it at auto."
+        )

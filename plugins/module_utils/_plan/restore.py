@@ -6,19 +6,21 @@ from .. import _names as names
 from .._errors import DnsError
 from .._k3s import files, layout, ownership
 from .._k3s.network import find_network
-from .._k3s.roster import Roster
-from .._k3s.server import Server
+from .._k3s.roster import K3sRoster
 from .._kube.nodes import is_selected, open_now
 from .._kube.objects import Obj, annotations_of, ref_of
+from .._servers.file_plan import checksum
+from .._servers.server import Server
 from .._settings.settings import Settings
 from .._text import listing
 from .._yaml import load_documents
+from .count import untouched_scalers
 from .observation import Observation
-from .plan import Plan
+from .plan import NOTHING_TO_RESTORE, Plan, scope_of
 from .sizing import replicas_by_size, spread_count
 
 
-def has_traces(seen: Observation, roster: Roster) -> bool:
+def has_traces(seen: Observation, roster: K3sRoster) -> bool:
     """Whether anything of ours is left on a server or in the cluster."""
     return (
         any(server.marked or server.has_drop_in for server in roster.present)
@@ -29,12 +31,12 @@ def has_traces(seen: Observation, roster: Roster) -> bool:
     )
 
 
-def plan_restore(settings: Settings, seen: Observation, roster: Roster) -> Plan:
+def plan_restore(settings: Settings, seen: Observation, roster: K3sRoster) -> Plan:
     """Without objects if there is nothing to give back, or if no server has stock's manifest until it restarts."""
     network = find_network(seen, roster)
     live_count = spread_count(seen.live.get(names.DEPLOYMENT))
     if not has_traces(seen, roster):
-        return Plan(layout.STOCK_ADDON, [], [], live_count, network, description=["There is nothing to restore."])
+        return Plan(network, live_count, restoring=True, description=[NOTHING_TO_RESTORE])
 
     for server in roster.present:
         if server.disabled_at:
@@ -57,9 +59,13 @@ def plan_restore(settings: Settings, seen: Observation, roster: Roster) -> Plan:
     objects = [obj for manifest in staged[:1] for obj in load_documents(manifest)]
     if staged and set(map(ref_of, objects)) != set(names.STOCK):
         raise DnsError(f"{layout.STOCK_FILE} does not hold the six objects of k3s's add-on. Restart k3s to renew it.")
+    scalers = untouched_scalers(seen)
     return Plan(
+        restoring=True,
+        scope=scope_of(names.MANAGED, list(seen.live.values()), scalers) if objects else [],
+        edited=scalers,
         owner=layout.STOCK_ADDON,
-        checksums=[files.checksum(manifest) for manifest in staged],
+        checksums=[checksum(manifest) for manifest in staged],
         objects=objects,
         replicas=_count(live_count, objects, seen),
         network=network,
@@ -78,7 +84,7 @@ def plan_restore(settings: Settings, seen: Observation, roster: Roster) -> Plan:
     )
 
 
-def _servers_to_restart(roster: Roster) -> list[Server]:
+def _servers_to_restart(roster: K3sRoster) -> list[Server]:
     """Those that run with the add-on disabled. One is enough to stage a manifest that was wiped."""
     servers = [server for server in roster.deployers if roster.is_disabled_now(server)]
     if not servers and not any(server.staged for server in roster.started):

@@ -6,17 +6,21 @@ from .. import _names as names
 from .._errors import DnsError
 from .._k3s import addons, files, layout, node_hosts, ownership
 from .._k3s.image import choose_image
-from .._k3s.network import Network, find_network
-from .._k3s.roster import Roster
-from .._kube.objects import Obj, annotations_of, dig, name_of
+from .._k3s.network import find_network
+from .._k3s.roster import K3sRoster
+from .._kube.nodes import usable
+from .._kube.objects import Obj, annotations_of, dig
+from .._servers.file_plan import checksum
 from .._settings.settings import Settings
 from .._text import counted, listing
 from .._yaml import dump_documents
+from .additions import budget_notes, marked, plan_monitoring
 from .corefile import CONFIG_DIR
-from .corefile_checks import dropped_edits, lameduck_seconds
-from .objects import build_objects, rival_budget
+from .corefile_checks import cache_warning, dropped_edits, lameduck_seconds
+from .network import Network
+from .objects import build_objects
 from .observation import Observation
-from .plan import Plan
+from .plan import Plan, scope_of
 
 # A server that staged its files this lately may still be in its first, forced pass.
 _JUST_STARTED_SECONDS = 15
@@ -26,7 +30,7 @@ def is_ours(obj: Obj | None) -> bool:
     return addons.is_owned_by(obj, layout.ADDON) and names.FORMAT_ANNOTATION in annotations_of(obj)
 
 
-def plan_takeover(settings: Settings, seen: Observation, roster: Roster, same_node_routing: bool) -> Plan:
+def plan_takeover(settings: Settings, seen: Observation, roster: K3sRoster, same_node_routing: bool) -> Plan:
     network = find_network(seen, roster)
     applied = seen.applied_checksum(layout.ADDON)
     method = files.choose_method(settings.k3s_disable_method, roster, adopted=bool(applied))
@@ -36,9 +40,14 @@ def plan_takeover(settings: Settings, seen: Observation, roster: Roster, same_no
     ownership.refuse_foreign_objects(seen, network.addresses)
 
     image = choose_image(settings.image, seen, roster, method)
-    objects, replicas = build_objects(settings, seen, network, image.name, same_node_routing)
-    manifest = layout.HEADER + dump_documents(objects)
-    changes = applied != files.checksum(manifest)
+    objects, count = build_objects(settings, seen, network, image.name, same_node_routing)
+    manifest = names.FILE_HEADER + dump_documents(objects)
+    changes = applied != checksum(manifest)
+    if changes and not roster.started:
+        raise DnsError(
+            "On k3s a change lasts only as a file on every server, and this run reaches none of them. "
+            "Run it with an inventory that lists the servers."
+        )
     if changes:
         roster.refuse_if_incomplete("The manifest has to change")
 
@@ -46,26 +55,34 @@ def plan_takeover(settings: Settings, seen: Observation, roster: Roster, same_no
     corefile = next(obj["data"]["Corefile"] for obj in objects if obj["kind"] == "ConfigMap")
     file_plan = files.plan_takeover(roster, method, manifest, applied, hold=bool(failing and applied and changes))
     roster.refuse_unwritable(file_plan.hosts)
-    how = "a skip file" if method == "skip_file" else "a skip file and its config"
+    service, workload = next(obj for obj in objects if obj["kind"] == "Service"), objects[-1]["spec"]["template"]
+    least = len(usable(seen.nodes, workload["spec"])) if settings.mode == "per_node" else count.replicas
+    monitoring, monitoring_notes = plan_monitoring(settings, seen, service, workload, least)
+    extras = list(map(marked, count.extras + monitoring))
     return Plan(
         owner=layout.ADDON,
-        checksums=[files.checksum(manifest)],
+        checksums=[checksum(manifest)],
         objects=objects,
-        replicas=replicas,
+        extras=extras,
+        edited=count.edited,
+        scope=scope_of(names.MANAGED, [*seen.live.values(), *extras], count.edited),
+        replicas=count.replicas,
+        scaled=count.scaled,
         network=network,
         files=file_plan,
-        writes_node_hosts=method == "config"
-        or any(server.disabled_at or roster.is_disabled_now(server) for server in roster.present),
+        writes_node_hosts=_writes_node_hosts(method, seen, roster),
         waits_for_pass=bool(failing) or _stock_is_being_applied(seen, roster),
         description=[
             f"Image {image.name}, {image.origin}.",
-            f"k3s's own add-on is disabled by {how}, and {layout.MANIFEST_FILE} is on "
-            f"{counted(len(roster.present), 'server')}.",
+            *_describe_files(method, roster),
+            *count.description,
         ],
         notes=[
             *roster.notes(),
             *_corefile_notes(settings, seen, roster, network, corefile),
-            *_budget_notes(settings, seen),
+            *budget_notes(settings, seen),
+            *count.notes,
+            *monitoring_notes,
             *_method_notes(method, roster),
             *(
                 f"k3s has not been able to apply {path}. While it fails, k3s re-applies every manifest each 15 s."
@@ -75,7 +92,20 @@ def plan_takeover(settings: Settings, seen: Observation, roster: Roster, same_no
     )
 
 
-def _failing_manifests(seen: Observation, roster: Roster) -> list[str]:
+def _describe_files(method: str, roster: K3sRoster) -> list[str]:
+    how = "a skip file" if method == "skip_file" else "a skip file and its config"
+    servers = counted(len(roster.present), "server")
+    line = f"k3s's own add-on is disabled by {how}, and {layout.MANIFEST_FILE} is on {servers}."
+    return [line] if roster.present else []
+
+
+def _writes_node_hosts(method: str, seen: Observation, roster: K3sRoster) -> bool:
+    if not roster.present:
+        return names.NODE_NAMES_ANNOTATION in annotations_of(seen.live.get(names.CONFIG_MAP))
+    return method == "config" or any(server.disabled_at or roster.is_disabled_now(server) for server in roster.present)
+
+
+def _failing_manifests(seen: Observation, roster: K3sRoster) -> list[str]:
     """Other manifests whose Addon shows the content of no server's copy."""
     sums: dict[str, set[str]] = {}
     for server in roster.started:
@@ -90,17 +120,21 @@ def _failing_manifests(seen: Observation, roster: Roster) -> list[str]:
     ]
 
 
-def _stock_is_being_applied(seen: Observation, roster: Roster) -> bool:
+def _stock_is_being_applied(seen: Observation, roster: K3sRoster) -> bool:
     """A server that has just started applies stock. One that found our Service fails, and so keeps on applying it."""
     ages = [server.staged_seconds_ago for server in roster.started if layout.STOCK_FILE in server.applied]
     fails = is_ours(seen.live.get(names.SERVICE))
     return any(fails or (age is not None and age < _JUST_STARTED_SECONDS) for age in ages)
 
 
-def _corefile_notes(settings: Settings, seen: Observation, roster: Roster, network: Network, planned: str) -> list[str]:
+def _corefile_notes(
+    settings: Settings, seen: Observation, roster: K3sRoster, network: Network, planned: str
+) -> list[str]:
     notes = [] if lameduck_seconds(planned) else ["The Corefile has no lameduck, so each rollout drops lookups."]
     if node_hosts.KEY not in planned:
         notes.append(f"The Corefile does not read {CONFIG_DIR}/{node_hosts.KEY}, so node names do not resolve.")
+    if network.cache_addresses and settings.shapes_corefile:
+        notes.append(cache_warning(network.cache_addresses))
     live = seen.live.get(names.CONFIG_MAP)
     edits = [] if is_ours(live) else dropped_edits(seen.corefile, planned, network.domain)
     if not edits:
@@ -118,19 +152,7 @@ def _corefile_notes(settings: Settings, seen: Observation, roster: Roster, netwo
     return [*notes, f"These lines of the earlier Corefile are not in ours: {shown}."]
 
 
-def _budget_notes(settings: Settings, seen: Observation) -> list[str]:
-    budget = rival_budget(seen)
-    if budget is None:
-        return []
-    if settings.mode == "per_node":
-        raise DnsError(
-            f"The PodDisruptionBudget {name_of(budget)} selects the DNS pods. Over a DaemonSet's pods Kubernetes "
-            f"cannot compute it, and it would block drains. Delete it; the manifest brings its own."
-        )
-    return [f"Your PodDisruptionBudget {name_of(budget)} covers the DNS pods, so the manifest adds none."]
-
-
-def _method_notes(method: str, roster: Roster) -> list[str]:
+def _method_notes(method: str, roster: K3sRoster) -> list[str]:
     notes = []
     if method == "config":
         notes.append("With the add-on disabled in its config, k3s keeps no node names: rerun after a node joins.")

@@ -16,7 +16,7 @@ from .._kube.progress import Progress
 from .._plan.observation import read_temporary
 from .._plan.patches import merge
 from .clock import seconds_since
-from .tunnel_queries import dns_error, http_error
+from .tunnel_queries import dns_error, http_get
 from .waiting import Waiter
 
 # A forwarding loop lets CoreDNS answer at first, and ends it about three seconds later.
@@ -90,13 +90,13 @@ def run_canary(
     try:
         for obj in canary_objects(name, template, config, good_nodes, int(waiter.seconds) + 60):
             pod = api.create(obj)
-        waiter.until(look, "Its start")
+        waiter.until(look, "The canary's start")
         waiter.sleep(HOLD_SECONDS)
         try:
             objection = _objection(api, pod, questions)
         finally:
             # If it has died meanwhile, its own last words say more than a failed query.
-            waiter.until(look, "Its start")
+            waiter.until(look, "The canary's start")
         if objection:
             waiter.sleep(1)
             look()
@@ -110,6 +110,8 @@ def run_canary(
 
 def _objection(api: Api, pod: Obj, questions: Sequence[Question]) -> str:
     # The kubelet has tried the readiness probe already. It would try this one only after a minute.
-    health = dig(named(pod["spec"]["containers"], names.CONTAINER), "livenessProbe", "httpGet", default={})
-    errors = [http_error(api, pod, health["port"], health["path"])] if isinstance(health.get("port"), int) else []
-    return next(filter(None, errors + [dns_error(api, pod, question) for question in questions]), "")
+    container = named(pod["spec"]["containers"], names.CONTAINER)
+    if health := dig(container, "livenessProbe", "httpGet"):
+        port = named(container.get("ports", []), health["port"]).get("containerPort", health["port"])
+        http_get(api, ref_of(pod), port, health["path"])
+    return next(filter(None, (dns_error(api, ref_of(pod), question) for question in questions)), "")

@@ -18,7 +18,7 @@ from .rehearsal import Difference
 def changes(plan: Plan, differences: list[Difference], seen: Observation) -> list[str]:
     found = list(map(str, differences))
     deployment = seen.live.get(names.DEPLOYMENT)
-    if plan.owner == layout.ADDON and deployment and pod_to_move(deployment, seen.pods, seen.nodes):
+    if not plan.restoring and deployment and pod_to_move(deployment, seen.pods, seen.nodes):
         found.append("move replicas that share a node to free ones")
     if plan.files.hosts:
         found.append(f"update the files on {listing(plan.files.hosts)}")
@@ -40,6 +40,9 @@ def needs_canary(plan: Plan, differences: list[Difference]) -> bool:
 
 def takeover_notes(plan: Plan, differences: list[Difference], seen: Observation) -> list[str]:
     """At a takeover, say what becomes of that which the user had set by hand."""
+    if not plan.owner:
+        first = differences and not plan.restoring and not seen.has_backup
+        return [f"The first run saves the earlier objects in {names.BACKUP}."] if first else []
     untouched = bool(seen.live) and not any(map(is_ours, seen.live.values()))
     resumed = seen.has_backup and not seen.applied_checksum(layout.ADDON)
     if plan.owner != layout.ADDON or not (untouched or resumed):
@@ -60,7 +63,7 @@ def takeover_notes(plan: Plan, differences: list[Difference], seen: Observation)
 
 
 def resolver_nodes(plan: Plan, seen: Observation) -> list[str]:
-    if "/etc/resolv.conf" not in plan.corefile:
+    if plan.owner != layout.ADDON or "/etc/resolv.conf" not in plan.corefile:
         return []
     return [
         node.name

@@ -5,10 +5,12 @@ from __future__ import annotations
 from .._api import Api
 from .._k3s.addons import OWNER_ANNOTATION
 from .._kube import pods as pod_state
-from .._kube.objects import Obj, Ref, annotations_of, dig, labels_of, name_of
+from .._kube.objects import Obj, Ref, annotations_of, dig, name_of
 from .._kube.progress import progress
-from .._kube.selectors import as_query, selects
+from .._kube.selectors import as_query
+from .._plan.installation import mounted_configs, service_of
 from .._plan.observation import read_nodes
+from .status import wanted_pods
 
 
 def read_info(api: Api, name: str, namespace: str) -> Obj:
@@ -29,7 +31,7 @@ def read_info(api: Api, name: str, namespace: str) -> Obj:
     return {
         **info,
         "mode": "per_node" if per_node else "spread",
-        "replicas": dig(workload, "status", "desiredNumberScheduled", default=0) if per_node else spec["replicas"],
+        "replicas": wanted_pods(workload),
         "ready_replicas": sum(map(pod_state.is_ready, pods)),
         "max_unavailable": rolling.get("maxUnavailable"),
         "max_surge": rolling.get("maxSurge"),
@@ -38,9 +40,9 @@ def read_info(api: Api, name: str, namespace: str) -> Obj:
         "rollout_complete": rollout.done,
         "rollout_obstacle": "" if rollout.done else rollout.obstacle,
         "addon": annotations_of(workload).get(OWNER_ANNOTATION, ""),
-        "corefile": _corefile(api, spec["template"], namespace),
+        "corefile": _corefile(api, workload),
         "pods": [_pod(pod) for pod in pods if pod_state.is_active(pod)],
-        "service": _service(api, spec["template"], namespace),
+        "service": _service(service_of(workload, api.find("Service", namespace))),
     }
 
 
@@ -55,21 +57,17 @@ def _pod(pod: Obj) -> Obj:
     }
 
 
-def _corefile(api: Api, template: Obj, namespace: str) -> str:
-    mounted = filter(None, (dig(volume, "configMap", "name") for volume in template["spec"].get("volumes", [])))
-    found = (dig(api.get(Ref("ConfigMap", name, namespace)), "data", "Corefile") for name in mounted)
+def _corefile(api: Api, workload: Obj) -> str:
+    found = (dig(api.get(ref), "data", "Corefile") for ref in mounted_configs(workload))
     return str(next(filter(None, found), ""))
 
 
-def _service(api: Api, template: Obj, namespace: str) -> Obj:
-    for service in api.find("Service", namespace):
-        spec = service["spec"]
-        serves_dns = any(port["port"] == 53 for port in spec.get("ports", []))
-        if serves_dns and spec.get("selector") and selects({"matchLabels": spec["selector"]}, labels_of(template)):
-            return {
-                "name": name_of(service),
-                "uid": service["metadata"]["uid"],
-                "addresses": spec.get("clusterIPs", []),
-                "traffic_distribution": spec.get("trafficDistribution", ""),
-            }
-    return {}
+def _service(service: Obj | None) -> Obj:
+    if service is None:
+        return {}
+    return {
+        "name": name_of(service),
+        "uid": service["metadata"]["uid"],
+        "addresses": service["spec"].get("clusterIPs", []),
+        "traffic_distribution": service["spec"].get("trafficDistribution", ""),
+    }

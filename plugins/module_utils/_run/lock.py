@@ -6,6 +6,7 @@ import os
 import secrets
 import socket
 import time
+from collections.abc import Callable
 
 from .. import _names as names
 from .._api import Api
@@ -35,11 +36,12 @@ class Lock:
         self._api, self._holder = api, holder
         self._renewed = float("-inf")
 
-    def acquire(self) -> bool:
+    def acquire(self, tell: Callable[[str], object] = lambda _text: None) -> bool:
         """Stop for a run that is alive; outwait one that was killed. Returns whether there was one."""
         found = self._api.get(names.LOCK)
         abandoned = found["spec"] if found and _holder_of(found) != self._holder else None
         if abandoned:
+            tell(f"Waiting to see whether the run of {abandoned['holderIdentity']} is still alive")
             # The other controller's clock may be wrong, so watch for a while at least, and for one lease at most.
             remaining = LEASE_SECONDS - seconds_since(abandoned["renewTime"])
             end = time.monotonic() + min(LEASE_SECONDS, max(WATCH_SECONDS, remaining))

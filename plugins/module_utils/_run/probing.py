@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from .._k3s import node_hosts
-from .._k3s.roster import Roster
 from .._kube import pods as pod_state
 from .._kube.nodes import Node
-from .._kube.objects import Obj
-from .._plan.plan import Plan
+from .._kube.objects import Obj, ref_of
+from .._plan.network import Network
+from .._servers.roster import Roster
 from .status import ready_replicas
 
 
@@ -24,20 +24,25 @@ def choose_probe_hosts(candidates: Mapping[str, Obj], roster: Roster, nodes: Seq
 
 
 def probe_request(
-    plan: Plan, outside_name: str, same_node_routing: bool, pods: Sequence[Obj], nodes: Sequence[Node]
+    network: Network,
+    corefile: str,
+    outside_name: str,
+    same_node_routing: bool,
+    pods: Sequence[Obj],
+    nodes: Sequence[Node],
 ) -> Obj:
-    network = plan.network
     return {
         "nodes": {node.name: node.addresses for node in nodes},
         "replicas": [
-            {"node": pod_state.node_of(pod), "address": pod_state.addresses_of(pod)[0]}
+            {"pod": ref_of(pod), "node": pod_state.node_of(pod), "address": pod_state.addresses_of(pod)[0]}
             for pod in ready_replicas(pods, nodes)
         ],
         "service_addresses": network.addresses,
+        "cache_addresses": network.cache_addresses,
         "domain": network.domain,
         "api_address": network.api_address,
         # A whole Corefile of the user's may leave them out on purpose.
-        "node_names": node_hosts.KEY in plan.corefile,
+        "node_names": node_hosts.KEY in corefile,
         "outside_name": outside_name,
         "same_node_routing": same_node_routing,
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Collection
 
 from .. import _names as names
 from .._api import Api
@@ -12,15 +13,26 @@ from .._yaml import dump_documents
 _MARK = {"annotations": {names.FORMAT_ANNOTATION: names.FORMAT}}
 
 
-def save_undo(api: Api, live: dict[Ref, Obj], with_backup: bool, healthy_nodes: list[str]) -> list[str]:
+def save_undo(
+    api: Api, live: dict[Ref, Obj], others: Collection[Ref], with_backup: bool, healthy_nodes: list[str]
+) -> list[str]:
     """A record that a killed run left is kept: it holds the last state that was verified.
 
+    It gains only those of `others`' objects that the killed run did not touch.
     Returns the nodes whose queries were all answered in that state.
     """
     objects = [essence(obj) for obj in live.values()]
     fields = {"objects.json": objects, "made-backup": with_backup, "healthy-nodes": healthy_nodes}
     record = names.UNDO.new(metadata=_MARK, data={key: json.dumps(value) for key, value in fields.items()})
-    kept = api.update(names.UNDO, lambda found: None if found else record)[1] or record
+
+    def extended(found: Obj | None) -> Obj:
+        if found is None:
+            return record
+        saved = json.loads(found["data"]["objects.json"])
+        saved += [obj for obj in objects if ref_of(obj) in others and ref_of(obj) not in map(ref_of, saved)]
+        return {**found, "data": {**found["data"], "objects.json": json.dumps(saved)}}
+
+    kept = api.update(names.UNDO, extended)[1] or record
     if with_backup:
         backup = names.BACKUP.new(metadata=_MARK, data={"objects.yaml": dump_documents(objects)})
         api.update(names.BACKUP, lambda found: None if found else backup)

@@ -6,7 +6,6 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .. import _names as names
 from .._api import Api
 from .._errors import ApiError, DnsError
 from .._k3s.addons import APPLIED_ANNOTATION
@@ -36,7 +35,7 @@ class Difference(NamedTuple):
 
 def rehearse(api: Api, plan: Plan, nodes: Sequence[Node]) -> list[Difference]:
     differences = []
-    for ref in names.MANAGED if plan.objects else ():
+    for ref in plan.scope:
         try:
             before, after = api.update(ref, functools.partial(converged, plan, ref, nodes=nodes), dry_run=True)
         except ApiError as error:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import dataclasses
 from collections.abc import Callable, Iterable
 
@@ -10,10 +9,10 @@ from .. import _names as names
 from .._api import Api
 from .._errors import DnsError
 from .._kube import pods as pod_state
-from .._kube.objects import Obj, Ref, annotations_of, labels_of, ref_of
-from .._kube.strategy import Strategy, for_deployment, is_crowded_out
+from .._kube.objects import Obj, Ref, annotations_of, dig, labels_of, ref_of
+from .._kube.strategy import Strategy, deadlocks, is_crowded_out, room_for
+from .._plan.corefile_checks import lameduck_seconds
 from .._plan.observation import read_nodes, read_pods
-from .._plan.patches import merge
 from .._plan.sizing import pod_to_move
 from .rollout import Rollout
 from .waiting import Waiter
@@ -26,34 +25,45 @@ HOPELESS_RESTARTS = 3
 Change = Callable[["Obj | None"], "Obj | None"]
 
 
-def _is_ours(pod_or_template: Obj | None) -> bool:
-    """Our pods go on answering while they stop. Others may exit before the proxies have forgotten them."""
-    return names.COREFILE_ANNOTATION in annotations_of(pod_or_template)
-
-
 class Replacer:
     """A pod is retired in two moves: it leaves its ReplicaSet but goes on serving; later it leaves the Service."""
 
-    def __init__(self, api: Api, waiter: Waiter) -> None:
-        self._api, self._waiter = api, waiter
+    def __init__(self, api: Api, waiter: Waiter, own_corefile: bool) -> None:
+        self._api, self._waiter, self._own_corefile = api, waiter, own_corefile
 
     def converge(self, ref: Ref, change: Change) -> None:
         """Write a workload and see its rollout through."""
-        live = self._api.get(ref)
-        target = change(copy.deepcopy(live)) or {}
-        ours = _is_ours(target["spec"]["template"])
-        count = target["spec"].get("replicas", 0)
-        if live and ref == names.DEPLOYMENT and (ours or count < live["spec"]["replicas"]):
-            self._detach(pod for pod in self._pods_of(live) if not _is_ours(pod))
-
-        if ref == names.DEPLOYMENT and not ours and 0 < count <= Strategy.of(target).stoppable(count):
-            # Stock's strategy would stop a lone replica before its successor is ready.
-            safe = {"spec": {"strategy": for_deployment(count).as_spec()}}
-            self._api.update(ref, lambda current: merge(change(current), safe))
-            self.wait(ref)
+        if ref == names.DEPLOYMENT:
+            live, target = self._api.update(ref, change, dry_run=True)
+            self._detach(self._endangered(live, target) if live and target else [])
         self._api.update(ref, change)
         self.wait(ref)
         self.retire_detached()
+
+    def remove_daemon_set(self) -> None:
+        """Its pods may have reloaded a Corefile without lameduck, so they leave the Service before they stop."""
+        if daemon_set := self._api.get(names.DAEMON_SET):
+            for pod in read_pods(self._api):
+                if pod_state.belongs_to(pod, daemon_set):
+                    self._relabel(pod, {names.TEMPORARY_LABEL: names.RETIRING})
+            self._api.delete(names.DAEMON_SET, propagationPolicy="Orphan")
+            self.retire_detached()
+
+    def _endangered(self, live: Obj, target: Obj) -> list[Obj]:
+        """The pods that an ordinary rollout would stop while queries still come to them."""
+        count, template = target["spec"]["replicas"], live["spec"]["template"]
+        rolls = target["spec"]["template"] != template
+        # A lone replica stops before its successor is ready, as under stock's strategy, unless it must make room.
+        lone = rolls and 0 < count <= Strategy.of(target).stoppable(count)
+        if lone and not deadlocks(Strategy(0, 1), count, room_for(template, read_nodes(self._api))):
+            return self._pods_of(live)
+        # A running pod reloads its Corefile, so what counts is the one that is there now.
+        lameduck = lameduck_seconds(dig(self._api.get(names.CONFIG_MAP), "data", "Corefile", default=""))
+        stops_pods = rolls or count < live["spec"]["replicas"]
+        return [pod for pod in self._pods_of(live) if stops_pods and not (lameduck and self._started_with_it(pod))]
+
+    def _started_with_it(self, pod: Obj) -> bool:
+        return not self._own_corefile or names.COREFILE_ANNOTATION in annotations_of(pod)
 
     def wait(self, ref: Ref, waiter: Waiter | None = None) -> None:
         earlier_restarts = {ref_of(pod): pod_state.restarts(pod) for pod in read_pods(self._api)}

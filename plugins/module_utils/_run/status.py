@@ -6,10 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .. import _names as names
 from .._kube import pods as pod_state
 from .._kube.nodes import ZONE_LABEL, Node
-from .._kube.objects import Obj, Ref, dig, ref_of
+from .._kube.objects import Obj, dig
 from .._kube.progress import progress
 from .._plan.manifest import SAME_NODE
 
@@ -31,9 +30,9 @@ class Status:
     obstacle: str
 
 
-def serving_workload(live: dict[Ref, Obj]) -> Obj | None:
-    deployment = live.get(names.DEPLOYMENT)
-    return deployment if dig(deployment, "spec", "replicas") else live.get(names.DAEMON_SET, deployment)
+def wanted_pods(workload: Obj | None) -> int:
+    per_node = dig(workload, "kind") == "DaemonSet"
+    return int(dig(workload, *(("status", "desiredNumberScheduled") if per_node else ("spec", "replicas")), default=0))
 
 
 def ready_replicas(pods: Sequence[Obj], nodes: Sequence[Node]) -> list[Obj]:
@@ -41,8 +40,7 @@ def ready_replicas(pods: Sequence[Obj], nodes: Sequence[Node]) -> list[Obj]:
     return [pod for pod in pods if pod_state.is_ready(pod) and pod_state.node_of(pod) in alive]
 
 
-def assess(live: dict[Ref, Obj], pods: Sequence[Obj], nodes: Sequence[Node]) -> Status:
-    workload = serving_workload(live)
+def assess(workload: Obj | None, service: Obj | None, pods: Sequence[Obj], nodes: Sequence[Node]) -> Status:
     lost = [node.name for node in nodes if not node.ready]
     own = [pod for pod in pods if workload and pod_state.belongs_to(pod, workload)]
     placement = Counter(map(pod_state.node_of, ready_replicas(own, nodes)))
@@ -53,15 +51,15 @@ def assess(live: dict[Ref, Obj], pods: Sequence[Obj], nodes: Sequence[Node]) -> 
             zones[node.labels[ZONE_LABEL]].append(placement[node.name])
     etcd = sum(node.has_role("etcd") for node in nodes)
     servers = sum(node.has_role("control-plane") for node in nodes)
-    per_node = workload is not None and ref_of(workload) == names.DAEMON_SET
     return Status(
-        mode="per_node" if per_node else "spread",
-        wanted=dig(workload, *(("status", "desiredNumberScheduled") if per_node else ("spec", "replicas")), default=0),
+        mode="per_node" if dig(workload, "kind") == "DaemonSet" else "spread",
+        wanted=wanted_pods(workload),
         placement=dict(placement),
         nodes=[node.name for node in nodes],
         lost_nodes=lost,
         thin_zones=[zone for zone, counts in zones.items() if len(counts) > 1 and sum(counts) == 1],
-        survives_server_loss=servers > 1 and (etcd == 0 or etcd >= _ETCD_MEMBERS_TO_SURVIVE),
-        same_node_routing=dig(live.get(names.SERVICE), "spec", "trafficDistribution") == SAME_NODE,
+        # A managed control plane has no Nodes.
+        survives_server_loss=servers != 1 and (etcd == 0 or etcd >= _ETCD_MEMBERS_TO_SURVIVE),
+        same_node_routing=dig(service, "spec", "trafficDistribution") == SAME_NODE,
         obstacle=rollout.obstacle if rollout and not rollout.done else "",
     )

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 
 from .. import _names as names
 from .._api import Api
 from .._dns.questions import cluster_question, outside_question
 from .._errors import DnsError
-from .._kube.objects import Obj, dig
+from .._kube.objects import Obj, dig, ref_of
 from .._plan.live_objects import converged
-from .._plan.observation import read_managed, read_nodes, read_pods
+from .._plan.observation import read_nodes, read_pods
 from .._plan.plan import Plan
 from .._settings.settings import Settings
 from .._text import listing
@@ -23,18 +23,20 @@ from .probing import probe_request
 from .state import Run
 from .status import assess, ready_replicas
 from .transaction import Transaction
-from .tunnel_queries import dns_error
+from .tunnel_queries import dns_error, probe_through_api
 from .waiting import Waiter
 
 _MOST_TUNNELS = 5
 
 
 class Steps:
-    def __init__(self, api: Api, settings: Settings, run: Run, probes: Mapping[str, Obj]) -> None:
+    def __init__(
+        self, api: Api, settings: Settings, run: Run, probes: Mapping[str, Obj], tell: Callable[[str], object]
+    ) -> None:
         self._api, self._settings, self._run, self._probes = api, settings, run, probes
         self._plan = Plan.load(run.plan)
         self._lock = Lock(api, run.lock_holder)
-        self._waiter = Waiter(settings.timeout_seconds, self._lock.renew, patient=True)
+        self._waiter = Waiter(settings.timeout_seconds, self._lock.renew, patient=True, tell=tell)
         self._transaction = Transaction(api, self._waiter, self._plan)
 
     def allow_restarts(self) -> None:
@@ -50,7 +52,8 @@ class Steps:
                 raise DnsError(objection)
             if run.needs_canary:
                 self._run_canary()
-            run.addon_files, run.uncommitted = plan.files.prepare, True
+            run.queue_files(k3s_addon=plan.files.prepare)
+            run.uncommitted = True
 
     def apply(self) -> None:
         run = self._run
@@ -63,6 +66,7 @@ class Steps:
                     result["failures"] = [] if node in healthy else result["failures"]
                 run.notes += self._transaction.apply()
                 self._look()
+                run.api_probe = {} if run.probe_hosts else probe_through_api(self._api, run.probe_request)
         if run.error:
             run.probe_hosts = {}
 
@@ -74,7 +78,8 @@ class Steps:
                 self._verify()
                 self._transaction.commit()
                 run.uncommitted = False
-                run.manifest_files, run.addon_files = self._plan.files.manifest, self._plan.files.addon
+                files = self._plan.files
+                run.queue_files(k3s_manifest=files.manifest, k3s_addon=files.addon, kubeadm_patch=files.patch)
         if run.error and run.uncommitted:
             self._undo()
 
@@ -82,7 +87,7 @@ class Steps:
         run = self._run
         with self._recording_failure():
             if not run.error:
-                self._transaction.hand_over()
+                self._transaction.settle()
                 self._look()
         self._lock.release()
 
@@ -95,7 +100,8 @@ class Steps:
             questions.append(outside)
         config = converged(plan, names.CONFIG_MAP, api.get(names.CONFIG_MAP), read_nodes(api)) or {}
         template = dig(plan.desired(plan.serving), "spec", "template")
-        run_canary(api, self._waiter, template, config, questions, list(verdict.by_node(baseline)))
+        living = [node for node in verdict.by_node(baseline) if node != verdict.THROUGH_API]
+        run_canary(api, self._waiter, template, config, questions, living)
 
     def _verify(self) -> None:
         harm = verdict.describe(verdict.regressions(self._run.baseline, self._probes))
@@ -113,11 +119,12 @@ class Steps:
             still = self._failure_through_api() if touched else ""
         except DnsError as error:
             run.error = (
-                f"{cause}. Undoing it failed too: {str(error).rstrip('.')}. The manifest on the servers is unchanged, "
+                f"{cause}. Undoing it failed too: {str(error).rstrip('.')}. The servers' files are unchanged, "
                 f"and the last good state is in {names.UNDO}. Mend the cause and run again."
             )
             return
-        run.addon_files, run.uncommitted = self._plan.files.undo, False
+        run.queue_files(k3s_addon=self._plan.files.undo)
+        run.uncommitted = False
         undone = f"the changes to {listing(run.touched)}" if run.touched else "the change of an interrupted run"
         outcome = f"Undone: {undone}. The last good state is back" if touched else "Nothing was changed"
         run.error = f"{cause}. {outcome}, and the servers' files are as they were." + (
@@ -127,18 +134,20 @@ class Steps:
     def _failure_through_api(self) -> str:
         network = self._plan.network
         pods = ready_replicas(read_pods(self._api), read_nodes(self._api))[:_MOST_TUNNELS]
-        errors = [dns_error(self._api, pod, cluster_question(network.domain, network.api_address)) for pod in pods]
+        errors = [
+            dns_error(self._api, ref_of(pod), cluster_question(network.domain, network.api_address)) for pod in pods
+        ]
         return next(filter(None, errors), "") if pods else "no DNS pod is ready"
 
     def _look(self) -> None:
         pods, nodes = read_pods(self._api), read_nodes(self._api)
-        status = assess(read_managed(self._api), pods, nodes)
+        status = assess(self._api.get(self._plan.serving), self._api.get(self._plan.service), pods, nodes)
         self._run.status = asdict(status)
         self._run.probe_hosts = {
             host: node for host, node in self._run.probe_hosts.items() if node not in status.lost_nodes
         }
         self._run.probe_request = probe_request(
-            self._plan, self._settings.outside_name, status.same_node_routing, pods, nodes
+            self._plan.network, self._plan.corefile, self._settings.outside_name, status.same_node_routing, pods, nodes
         )
 
     @contextlib.contextmanager

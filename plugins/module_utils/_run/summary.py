@@ -25,13 +25,13 @@ def summarize(run: Run, probes: Probes) -> list[str]:
     status = run.status
     notes = [*run.plan["notes"], *run.notes, *_findings(run, probes)]
     if run.course == "preview":
-        lines = [f"A run would {change}." for change in run.changes] + [f"Now: {_placement(status)}"]
+        lines = [f"A run would {change}." for change in run.changes] + [f"Now: {placement(status)}"]
     else:
-        lines = [_placement(status), *run.plan["description"], *_proof(status, probes), _outlook(status, probes)]
+        lines = [placement(status), *run.plan["description"], *proof(probes), _outlook(status, probes)]
     return lines + [f"Note: {note}" for note in notes]
 
 
-def _placement(status: Obj) -> str:
+def placement(status: Obj) -> str:
     places = [node if count == 1 else f"{node} ({count})" for node, count in status["placement"].items()]
     mode = ", one for each node" if status["mode"] == "per_node" else ""
     where = f", on {listing(places)}" if places else ""
@@ -44,10 +44,15 @@ def _locality(probes: Probes, kind: str) -> list[str]:
     return [node for node, result in verdict.by_node(probes).items() if result["locality"] == kind]
 
 
-def _proof(status: Obj, probes: Probes) -> list[str]:
+def proof(probes: Probes) -> list[str]:
     results = verdict.by_node(probes)
     sent = sum(result["queries"] for result in results.values())
-    right = sent - len(verdict.failures(probes))
+    right = max(0, sent - len(verdict.failures(probes)))
+    if verdict.THROUGH_API in results:
+        return [
+            f"{right} of {sent} TCP queries to the replicas, through {verdict.THROUGH_API}, were answered correctly. "
+            f"The way from the nodes through the Service is tested only with an inventory that lists them."
+        ]
     lines = [f"{right} of {sent} UDP and TCP queries from {counted(len(results), 'node')} were answered correctly."]
     if _locality(probes, "local"):
         lines.append(f"Same-node routing is in effect on {listing(_locality(probes, 'local'))}, by the pods' counters.")
@@ -97,7 +102,8 @@ def _findings(run: Run, probes: Probes) -> list[str]:
         f"{host} {result['problem']}, so it was not probed." for host, result in probes.items() if result.get("problem")
     ]
     expected = {result.get("expected_node") for result in probes.values() if result.get("problem")}
-    if unprobed := alive - verdict.by_node(probes).keys() - expected:
+    unprobed = alive - verdict.by_node(probes).keys() - expected
+    if unprobed and verdict.THROUGH_API not in probes:
         notes.append(f"No queries were sent from {listing(unprobed)}: no host of this run is known to be that node.")
     if loopback := verdict.loopback_nodes(run, probes):
         notes.append(verdict.loopback_warning(loopback))
@@ -112,7 +118,9 @@ def _findings(run: Run, probes: Probes) -> list[str]:
         notes.append(f"The last rollout has not finished: {status['obstacle']}.")
     uncovered = alive - set(status["placement"])
     if uncovered and status["same_node_routing"]:
-        remedy = "" if status["mode"] == "per_node" else " cluster_dns_mode: per_node gives each node its own."
+        remedy = " cluster_dns_mode: per_node gives each node its own." * (
+            status["mode"] == "spread" and bool(run.plan["owner"])
+        )
         notes.append(f"No replica runs on {listing(uncovered)}, so lookups from there go to other nodes.{remedy}")
     if status["thin_zones"] and status["same_node_routing"]:
         notes.append(

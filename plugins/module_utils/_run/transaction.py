@@ -7,11 +7,12 @@ import functools
 from .. import _names as names
 from .._api import Api
 from .._k3s import addons, layout, node_hosts
+from .._kube.nodes import Node
 from .._kube.objects import Obj, Ref, dig, ref_of
 from .._kube.progress import Progress
 from .._kube.strategy import for_deployment
 from .._plan.live_objects import converged, with_restart_mark
-from .._plan.observation import read_managed, read_nodes, read_pods
+from .._plan.observation import read_nodes, read_objects, read_pods
 from .._plan.patches import merge
 from .._plan.plan import Plan
 from .._plan.takeover import is_ours
@@ -23,27 +24,34 @@ from .waiting import Waiter
 
 # The pause between two of k3s's passes over its manifests.
 PASS_SECONDS = 15
-_SUPPORTING = (*names.ACCESS, names.CONFIG_MAP, names.SERVICE, names.BUDGET)
+_WORKLOADS = (names.DEPLOYMENT, names.DAEMON_SET)
 
 
 class Transaction:
     def __init__(self, api: Api, waiter: Waiter, plan: Plan) -> None:
         self._api, self._waiter, self._plan = api, waiter, plan
-        self._replacer = Replacer(api, waiter)
+        self._replacer = Replacer(api, waiter, own_corefile=bool(plan.owner))
 
     def open(self, healthy_nodes: list[str]) -> list[str]:
         """Save the last good state. Returns the nodes that were healthy in it."""
         api, plan = self._api, self._plan
-        self._waiter.sleep(PASS_SECONDS if plan.waits_for_pass else 0)
-        live = read_managed(api)
-        first_takeover = plan.owner == layout.ADDON and bool(live) and not any(map(is_ours, live.values()))
-        return records.save_undo(api, live, first_takeover and api.get(names.BACKUP) is None, healthy_nodes)
+        if plan.waits_for_pass:
+            self._waiter.tell("Waiting for k3s to end its pass over the manifests")
+            self._waiter.sleep(PASS_SECONDS)
+        live = read_objects(api, plan.scope)
+        others = [ref for ref in live if plan.edits(ref)]
+        for ref in others:
+            # What the run leaves alone must not be put back over its owner's later changes.
+            if ref != names.DEPLOYMENT and converged(plan, ref, live[ref], []) == live[ref]:
+                del live[ref]
+        first = not plan.restoring and bool(live) and not any(map(is_ours, live.values()))
+        return records.save_undo(api, live, others, first and api.get(names.BACKUP) is None, healthy_nodes)
 
     def apply(self) -> list[str]:
         """Bring up the workload that is to serve, beside the other if the mode changes. Returns notes."""
         api, plan = self._api, self._plan
         workload, nodes = api.get(plan.serving), read_nodes(api)
-        written = {ref: api.update(ref, functools.partial(converged, plan, ref, nodes=nodes)) for ref in _SUPPORTING}
+        written = self._write_supporting(nodes)
         before, after = (dig(obj, "data", default={}) for obj in written[names.CONFIG_MAP])
 
         # A repaired hand edit leaves the template's checksum as it was, while the pods may have loaded the edit.
@@ -60,16 +68,25 @@ class Transaction:
             for pod in read_pods(api):
                 api.patch(ref_of(pod), {"metadata": {"annotations": {names.REFRESH_ANNOTATION: timestamp()}}})
         self._replacer.converge(plan.serving, change)
-        return self._replacer.rebalance() if plan.serving == names.DEPLOYMENT and plan.owner == layout.ADDON else []
+        return self._replacer.rebalance() if plan.serving == names.DEPLOYMENT and not plan.restoring else []
+
+    def _write_supporting(self, nodes: list[Node]) -> dict[Ref, tuple[Obj | None, Obj | None]]:
+        """All but the workloads. One autoscaler has stopped before another starts."""
+        api, plan, written = self._api, self._plan, {}
+        if names.AUTOSCALER in plan.scope and plan.desired(names.AUTOSCALER) is None:
+            api.delete(names.AUTOSCALER)
+        for ref in (ref for ref in plan.scope if ref not in _WORKLOADS):
+            written[ref] = api.update(ref, functools.partial(converged, plan, ref, nodes=nodes))
+            if dig(plan.desired(ref), "spec", "replicas") == 0:
+                Rollout(api, ref, self._waiter).wait(linger=True)
+        return written
 
     def commit(self) -> None:
         """The change is verified: take down what no longer serves."""
         api, plan = self._api, self._plan
         if plan.serving == names.DAEMON_SET:
             self._replacer.converge(names.DEPLOYMENT, functools.partial(converged, plan, names.DEPLOYMENT, nodes=[]))
-        for ref in (names.DAEMON_SET, names.BUDGET):
-            if plan.desired(ref) is None:
-                api.delete(ref)
+        self._remove([ref for ref in plan.scope if plan.desired(ref) is None])
         if plan.owner == layout.STOCK_ADDON:
             # k3s applies a file whose checksum the Addon does not have.
             api.delete(_addon(layout.STOCK_ADDON))
@@ -80,20 +97,27 @@ class Transaction:
         api, saved = self._api, records.load_undo(self._api)
         if saved is None:
             return False
-        for ref in _SUPPORTING:
-            if ref in saved:
-                api.update(ref, functools.partial(_restored, saved[ref]))
+        made = [ref for ref in reversed(self._plan.scope) if ref not in saved and not self._plan.edits(ref)]
+        if names.AUTOSCALER in made:
+            api.delete(names.AUTOSCALER)
+        for ref in (ref for ref in saved if ref not in _WORKLOADS):
+            api.update(ref, functools.partial(_restored, saved[ref]))
         deployment = saved.get(names.DEPLOYMENT)
         if names.DAEMON_SET in saved:
             self._replacer.converge(names.DAEMON_SET, functools.partial(_restored, saved[names.DAEMON_SET]))
         if deployment:
             self._restore_template(deployment)
             self._replacer.converge(names.DEPLOYMENT, functools.partial(_restored, deployment))
-        for ref in reversed(names.MANAGED):
-            if ref not in saved:
-                api.delete(ref)
+        self._remove(made)
         records.drop_undo(api, undone=True)
         return True
+
+    def _remove(self, refs: list[Ref]) -> None:
+        for ref in refs:
+            if ref == names.DAEMON_SET:
+                self._replacer.remove_daemon_set()
+            else:
+                self._api.delete(ref)
 
     def _restore_template(self, saved: Obj) -> None:
         """Before the count: scaling down in the middle of a rollout could take the good pods and leave the bad."""
@@ -103,8 +127,20 @@ class Transaction:
             self._api.update(names.DEPLOYMENT, lambda live: merge(_restored(saved, live), interim))
             self._replacer.wait(names.DEPLOYMENT)
 
-    def hand_over(self) -> None:
-        """Wait until k3s has applied the file on disk and its Addon owns every object."""
+    def settle(self) -> None:
+        """Wait until the outgoing pods are gone, and remove the last traces after a restore."""
+        api, plan = self._api, self._plan
+        if plan.owner:
+            self._wait_for_addon()
+        for ref in dict.fromkeys((plan.serving, names.DEPLOYMENT)):
+            Rollout(api, ref, self._waiter).wait(linger=True)
+        if plan.owner == layout.STOCK_ADDON:
+            api.delete(_addon(layout.ADDON))
+        if plan.restoring:
+            api.delete(names.BACKUP)
+
+    def _wait_for_addon(self) -> None:
+        """Until k3s has applied the file on disk and its Addon owns every object."""
         api, plan = self._api, self._plan
 
         def look() -> Progress:
@@ -113,11 +149,6 @@ class Transaction:
             return Progress(owned, 0, "" if owned else self._k3s_complaint())
 
         self._waiter.until(look, f"k3s's own apply of {plan.owner}.yaml")
-        for ref in {plan.serving, names.DEPLOYMENT}:
-            Rollout(api, ref, self._waiter).wait(linger=True)
-        if plan.owner == layout.STOCK_ADDON:
-            api.delete(_addon(layout.ADDON))
-            api.delete(names.BACKUP)
 
     def _k3s_complaint(self) -> str:
         fields = f"type=Warning,involvedObject.kind=Addon,involvedObject.name={self._plan.owner}"

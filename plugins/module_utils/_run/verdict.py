@@ -13,7 +13,9 @@ from .state import Run
 # Each probed host's result, by inventory name.
 Probes = Mapping[str, Obj]
 
+THROUGH_API = "the API's port-forward"
 _SUBJECTS = {
+    "cache": "the node-local cache",
     "service": "the DNS Service",
     "replica": "a replica",
     "outside": "an outside name",

@@ -18,6 +18,8 @@ class Waiter:
     heartbeat: Callable[[], None] = lambda: None
     # Count the time since the last progress, so that one limit fits a cluster of any size.
     patient: bool = False
+    # Hears what is being waited for.
+    tell: Callable[[str], object] = lambda _text: None
 
     def sleep(self, seconds: float) -> None:
         end = time.monotonic() + seconds
@@ -32,4 +34,5 @@ class Waiter:
                 deadline, furthest = time.monotonic() + self.seconds, progress.advance
             if time.monotonic() > deadline:
                 raise DnsError(f"{what} did not finish in {self.seconds:g} s: {progress.obstacle}")
+            self.tell(f"{what}: {progress.obstacle}")
             self.sleep(POLL_SECONDS)

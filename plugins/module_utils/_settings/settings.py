@@ -20,11 +20,13 @@ _PER_HOST = ("k3s_data_dir",)
 
 
 def _setting(parse: values.Parser[Any], default: Any = None) -> Any:
+    # pylint: disable=invalid-field-call
     if isinstance(default, (list, dict)):
         return field(default_factory=type(default), metadata={"parse": parse})
     return field(default=default, metadata={"parse": parse})
 
 
+_absolute_path = values.matching(r"/[^\0\n]*", "an absolute path")
 _words = values.list_of(values.text, 1000)
 
 
@@ -33,6 +35,9 @@ class Settings:
     mode: str = _setting(values.choice("spread", "per_node"), "spread")
     replicas: int | None = _setting(values.replica_count)
     min_replicas: int | None = _setting(values.replica_count)
+    autoscale: bool = _setting(values.flag, False)
+    max_replicas: int | None = _setting(values.replica_count)
+    cpu_target_percent: int = _setting(values.integer(1, 1000), 70)
     max_unavailable: Amount = _setting(values.amount, AUTO)
     max_surge: Amount = _setting(values.amount, AUTO)
     resources: Obj = _setting(pod_values.resources, {})
@@ -50,17 +55,23 @@ class Settings:
     log_queries: bool = _setting(values.flag, False)
     corefile: str | None = _setting(corefile_values.corefile)
     canary: bool = _setting(values.flag, True)
+    monitoring: bool = _setting(values.flag, False)
     outside_name: str = _setting(corefile_values.dns_name, "auto")
+    distribution: str = _setting(values.choice("auto", "k3s", "kubeadm", "kubespray", "kops"), "auto")
     k3s_disable_method: str = _setting(values.choice("auto", "skip_file", "config"), "auto")
-    k3s_data_dir: str | None = _setting(values.matching(r"/[^\0\n]*", "an absolute path"))
+    k3s_data_dir: str | None = _setting(_absolute_path)
+    kubeadm_patch_dir: str = _setting(_absolute_path, "/etc/kubernetes/patches")
     server_hosts: list[str] = _setting(_words, [])
     probe_hosts: list[str] = _setting(_words, [])
     absent_servers: list[str] = _setting(_words, [])
     kubeconfig: str | None = _setting(values.matching(r"[^\0\n]+", "the path of a kubeconfig on the controller"))
     context: str | None = _setting(values.text)
+    use_k8s_auth: bool = _setting(values.flag, False)
     api_url: str | None = _setting(values.matching(r"https://[^\s]+", "a URL such as https://192.0.2.1:6443"))
     timeout_seconds: int = _setting(values.integer(10, 86400), 300)
     allow_restart: bool = _setting(values.flag, False)
+    report_file: str | None = _setting(values.matching(r"[^\0\n]+", "a path on the controller"))
+    fail_on: str = _setting(values.choice("error", "warning", "info", "never"), "error")
 
     @property
     def shapes_corefile(self) -> bool:
@@ -92,6 +103,19 @@ def _refuse_contradictions(settings: Settings) -> None:
             f"cluster_dns_replicas ({settings.replicas}) is below cluster_dns_min_replicas ({settings.min_replicas}). "
             "Set only one of them."
         )
+    if settings.autoscale and (settings.replicas or settings.mode == "per_node"):
+        fixed = "cluster_dns_replicas" if settings.replicas else "cluster_dns_mode: per_node"
+        raise DnsError(
+            f"cluster_dns_autoscale and {fixed} both decide the count. Keep one; an autoscaler's floor is "
+            "cluster_dns_min_replicas."
+        )
+    if settings.autoscale and settings.max_replicas and settings.max_replicas < (settings.min_replicas or 0):
+        raise DnsError(
+            f"cluster_dns_max_replicas ({settings.max_replicas}) is below cluster_dns_min_replicas "
+            f"({settings.min_replicas}). Raise it, or leave it out."
+        )
+    if settings.use_k8s_auth and settings.kubeconfig:
+        raise DnsError("cluster_dns_use_k8s_auth and cluster_dns_kubeconfig both name the credentials. Keep one.")
     parts = [PREFIX + name for name in COREFILE_PARTS if getattr(settings, name)]
     if settings.corefile and parts:
         raise DnsError(f"cluster_dns_corefile replaces the whole Corefile, so {parts[0]} would be ignored. Keep one.")

@@ -4,21 +4,39 @@ argument_specs:
   main:
     short_description: Make cluster DNS highly available
     description:
-      - Takes CoreDNS over from the built-in add-on of k3s without losing a lookup, and proves the result with real
-        queries. Give it a play without C(serial) that holds all servers, and the agents to probe from.
-    options:
+      - Makes CoreDNS outlast node loss and upgrades on k3s, kubeadm, kubespray and kOps, and proves the result with
+        real queries. Give it a play without C(serial) that holds all servers, and the agents to probe from.
+    options: &options
       cluster_dns_mode:
-        description: C(spread) runs a Deployment. C(per_node) runs a pod on every Linux node, tainted ones included.
+        description: C(spread) runs a Deployment. C(per_node), on k3s, runs a pod on every Linux node, tainted ones included.
         type: str
         default: spread
       cluster_dns_replicas:
-        description: Exactly this many replicas, from 1 to 1000. Not used in C(per_node) mode.
+        description: >-
+          Exactly this many replicas, from 1 to 1000. A proportional autoscaler is pinned to it; a
+          HorizontalPodAutoscaler of yours gets it as its floor. Not used in C(per_node) mode.
         type: raw
       cluster_dns_min_replicas:
         description: >-
-          Without an exact count, at least this many; a higher live count is kept. By default
+          Without an exact count, at least this many; a higher live count is kept, and an autoscaler gets this
+          as its floor. By default
           C(min(nodes, max(5, nodes / 16, cores / 256))), rounded up, over the nodes that the pods may use.
         type: raw
+      cluster_dns_autoscale:
+        description: >-
+          Let a HorizontalPodAutoscaler scale on CPU, from the floor up. If there is one already, it only gets the
+          bounds.
+        type: raw
+        default: false
+      cluster_dns_max_replicas:
+        description: >-
+          With C(cluster_dns_autoscale), at most this many. By default twice the floor, or the number of nodes if that
+          is more.
+        type: raw
+      cluster_dns_cpu_target_percent:
+        description: With C(cluster_dns_autoscale), the CPU use to aim for, as a percentage of the request.
+        type: raw
+        default: 70
       cluster_dns_max_unavailable:
         description: Pods that a rollout may stop first, as a number or percentage. C(auto) is 1, or 0 for one replica or C(per_node).
         type: raw
@@ -28,18 +46,18 @@ argument_specs:
         type: raw
         default: auto
       cluster_dns_resources:
-        description: C(requests) and C(limits), merged by key over 100m and 70Mi requested and 170Mi allowed. Null removes one.
+        description: C(requests) and C(limits), merged by key over the distribution's. Null removes one.
         type: raw
         default: {}
       cluster_dns_image:
-        description: The CoreDNS image. By default the one that k3s bundles.
+        description: The CoreDNS image. By default the distribution's.
         type: str
       cluster_dns_tolerations:
-        description: Up to 50 tolerations, added to those for control plane nodes. Each needs a key.
+        description: Up to 50 tolerations, added to the distribution's. Each needs a key.
         type: raw
         default: []
       cluster_dns_node_selector:
-        description: Node labels, added to C(kubernetes.io/os=linux).
+        description: Node labels, added to the distribution's C(kubernetes.io/os=linux).
         type: raw
         default: {}
       cluster_dns_node_loss_toleration_seconds:
@@ -47,7 +65,7 @@ argument_specs:
         type: raw
         default: 30
       cluster_dns_lameduck_seconds:
-        description: How long a stopping pod goes on answering. It must be below the termination grace of 30 s.
+        description: On k3s, how long a stopping pod goes on answering. It must be below the termination grace of 30 s.
         type: raw
         default: 5
       cluster_dns_patches:
@@ -94,10 +112,20 @@ argument_specs:
         description: Try a changed Corefile, image or pod template on one pod outside the Service first.
         type: raw
         default: true
+      cluster_dns_monitoring:
+        description: Add a ServiceMonitor and alert rules, where the cluster has their types.
+        type: raw
+        default: false
       cluster_dns_outside_name:
         description: >-
           A name that only an upstream can answer. If it gets an answer before a change, it must after. C(auto) asks for
           a new name under C(.invalid) each time, which no cache holds; C(none) turns the check off.
+        type: str
+        default: auto
+      cluster_dns_distribution: &distribution
+        description: >-
+          C(k3s), C(kubeadm), C(kubespray) or C(kops), for a cluster that has lost the marks by which C(auto) knows
+          it.
         type: str
         default: auto
       cluster_dns_k3s_disable_method:
@@ -109,6 +137,10 @@ argument_specs:
       cluster_dns_k3s_data_dir: &data_dir
         description: The data directory of k3s, if its service and config files do not show it. May differ between servers.
         type: str
+      cluster_dns_kubeadm_patch_dir: &patch_dir
+        description: The directory on the control plane nodes that you give to C(kubeadm upgrade --patches).
+        type: str
+        default: /etc/kubernetes/patches
       cluster_dns_server_hosts: &server_hosts
         description: >-
           A host pattern for the servers. By default the hosts with C(k3s_control_node), or else the groups C(server),
@@ -131,8 +163,14 @@ argument_specs:
       cluster_dns_context: &context
         description: A context of that kubeconfig.
         type: str
+      cluster_dns_use_k8s_auth: &use_k8s_auth
+        description: >-
+          Take the credentials from the controller's C(K8S_AUTH_*) variables, which is how AWX passes a Kubernetes
+          credential. TLS is verified whatever they say.
+        type: raw
+        default: false
       cluster_dns_api_url: &api_url
-        description: Where the controller reaches the API. By default each server's address is tried.
+        description: Where the controller reaches the API. By default each server is tried, directly and through SSH.
         type: str
       cluster_dns_timeout_seconds: &timeout
         description: How long a wait may go on without progress, at least 10.
@@ -142,17 +180,33 @@ argument_specs:
         description: Lets the restore restart k3s, one server at a time, where there is no other way.
         type: raw
         default: false
+      cluster_dns_report_file:
+        description: The audit writes its report to this path on the controller, as JSON, also in check mode.
+        type: str
+      cluster_dns_fail_on:
+        description: >-
+          The audit fails on a finding of this severity or a higher one. C(error), C(warning), C(info) or C(never).
+        type: str
+        default: error
   restore:
-    short_description: Give cluster DNS back to the built-in add-on
+    short_description: Give cluster DNS back to the distribution
     description:
-      - Returns DNS to k3s with no gap in service, and removes the files and objects that the collection made.
+      - Returns DNS with no gap in service, and removes the files and objects that the collection made.
     options:
+      cluster_dns_distribution: *distribution
       cluster_dns_k3s_data_dir: *data_dir
+      cluster_dns_kubeadm_patch_dir: *patch_dir
       cluster_dns_server_hosts: *server_hosts
       cluster_dns_probe_hosts: *probe_hosts
       cluster_dns_absent_servers: *absent_servers
       cluster_dns_kubeconfig: *kubeconfig
       cluster_dns_context: *context
+      cluster_dns_use_k8s_auth: *use_k8s_auth
       cluster_dns_api_url: *api_url
       cluster_dns_timeout_seconds: *timeout
       cluster_dns_allow_restart: *allow_restart
+  audit:
+    short_description: Find out whether cluster DNS would survive
+    description:
+      - Changes nothing. It takes the variables of the main entry point too, to say what that would change.
+    options: *options

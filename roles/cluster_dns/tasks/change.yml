@@ -1,5 +1,8 @@
 ---
 # A change goes live through the API, and reaches the disks only once real queries have borne it out.
+- name: Probe
+  ansible.builtin.import_tasks: probe.yml
+
 - name: Try out
   ansible.builtin.import_tasks: step.yml
   vars:
@@ -31,4 +34,7 @@
   ansible.builtin.import_tasks: step.yml
   vars:
     __cluster_dns_step: finish
-    __cluster_dns_title: Wait until k3s has applied the files
+    __cluster_dns_title: Wait until the change has settled
+
+- name: Sum up
+  ansible.builtin.import_tasks: summary.yml

@@ -1,10 +1,5 @@
 ---
 - name: Manage cluster DNS
+  ansible.builtin.import_tasks: begin.yml
   vars:
-    __cluster_dns_restoring: false
-  block:
-    - name: Observe and plan
-      ansible.builtin.import_tasks: observe.yml
-
-    - name: Act and report
-      ansible.builtin.import_tasks: act.yml
+    __cluster_dns_purpose: site

@@ -25,4 +25,7 @@
   register: __cluster_dns_restart
 
 - name: Observe and plan again
-  ansible.builtin.import_tasks: observe.yml
+  ansible.builtin.import_tasks: plan.yml
+
+- name: Follow the new plan
+  ansible.builtin.import_tasks: course.yml

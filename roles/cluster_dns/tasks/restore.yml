@@ -1,14 +1,5 @@
 ---
 - name: Give cluster DNS back
+  ansible.builtin.import_tasks: begin.yml
   vars:
-    __cluster_dns_restoring: true
-  block:
-    - name: Observe and plan
-      ansible.builtin.import_tasks: observe.yml
-
-    - name: Restart the servers that need it
-      ansible.builtin.include_tasks: restart.yml
-      when: __cluster_dns.run.course == "restart"
-
-    - name: Act and report
-      ansible.builtin.import_tasks: act.yml
+    __cluster_dns_purpose: restore

@@ -3,7 +3,7 @@
   clusterdns.coredns._cluster_step:
     step: "{{ __cluster_dns_step }}"
     run: "{{ __cluster_dns.run | default({}) }}"
-    restoring: "{{ __cluster_dns_restoring }}"
+    purpose: "{{ __cluster_dns_purpose }}"
     selection: "{{ __cluster_dns_selection }}"
   run_once: true
   delegate_to: localhost

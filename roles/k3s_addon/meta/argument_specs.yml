@@ -7,6 +7,6 @@ argument_specs:
         delete the cluster's DNS.
     options:
       k3s_addon_plan:
-        description: This server's file operations, from the plan.
+        description: The file operations of each server, from the plan.
         type: list
         elements: dict

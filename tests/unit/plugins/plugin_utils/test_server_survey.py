@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._k3s.reading import read_manifests
-from ansible_collections.clusterdns.coredns.plugins.module_utils._k3s.server import Server
+from ansible_collections.clusterdns.coredns.plugins.module_utils._servers.server import Server
 from ansible_collections.clusterdns.coredns.plugins.plugin_utils._k3s_config import K3sConfig
 from ansible_collections.clusterdns.coredns.plugins.plugin_utils._server_survey import describe_server
 from unit.builders import stock_manifest

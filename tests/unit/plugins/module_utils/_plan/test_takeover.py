@@ -1,7 +1,7 @@
 import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils import _names as names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._errors import DnsError
-from ansible_collections.clusterdns.coredns.plugins.module_utils._k3s.server import Server
+from ansible_collections.clusterdns.coredns.plugins.module_utils._servers.server import Server
 from unit.builders import MANIFESTS, Cluster, cluster, cluster_without_dns, manifest_text, stock_objects
 
 SERVERS = ["server1", "server2", "server3"]

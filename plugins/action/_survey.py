@@ -1,4 +1,4 @@
-"""Reads one host's settings and, on a server, its k3s files. Whatever is wrong comes back as data."""
+"""Reads one host's settings and, on a server, its files. Whatever is wrong comes back as data."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ import dataclasses
 
 from ..module_utils._errors import DnsError
 from ..module_utils._k3s import layout
-from ..module_utils._k3s.server import Server
+from ..module_utils._servers.server import Server
 from ..module_utils._settings.settings import VARIABLES, Settings, parse_settings, refuse_misspellings
 from ..plugin_utils._host_action import Action, HostProblem, Vars
 from ..plugin_utils._inventory import installer_wipes_manifests
 from ..plugin_utils._k3s_config import K3sConfig
 from ..plugin_utils._server_survey import describe_server
+from ..plugin_utils._ssh import ssh_command
 
 
 class ActionModule(Action):
@@ -26,7 +27,15 @@ class ActionModule(Action):
         if host not in arguments["servers"]:
             return result
         wipes = installer_wipes_manifests(task_vars["group_names"], task_vars)
-        server, kubeconfig = Server(host, arguments["servers"][host], installer_wipes_manifests=wipes), ""
+        server, kubeconfig = (
+            Server(
+                host,
+                arguments["servers"][host],
+                installer_wipes_manifests=wipes,
+                ssh_command=ssh_command(self._connection),
+            ),
+            "",
+        )
         try:
             server, kubeconfig = self._survey(server, settings, task_vars)
         except HostProblem as problem:
@@ -34,19 +43,24 @@ class ActionModule(Action):
         return {**result, **self.discovered, "server": dataclasses.asdict(server), "kubeconfig": kubeconfig}
 
     def _survey(self, server: Server, settings: Settings, task_vars: Vars) -> tuple[Server, str]:
-        guess = {"data_dir": settings.k3s_data_dir or layout.DEFAULT_DATA_DIR, "kubeconfig": layout.DEFAULT_KUBECONFIG}
-        found = self.call("_k3s_survey", guess, task_vars)
+        guess = {
+            "data_dir": settings.k3s_data_dir or layout.DEFAULT_DATA_DIR,
+            "kubeconfig": layout.DEFAULT_KUBECONFIG,
+            "patch_dir": settings.kubeadm_patch_dir,
+        }
+        found = self.call("_survey", guess, task_vars)
         config = K3sConfig(found["service"], found["configs"])
         data_dir = settings.k3s_data_dir or config.last("data-dir") or None
         if not data_dir and not found["data_dir_exists"]:
             # k3s-ansible will link the default directory to this one, which fails if files are in the way.
             data_dir = self._installer_variable(task_vars, "k3s_server_location") or None
         actual = {
+            **guess,
             "data_dir": data_dir or layout.DEFAULT_DATA_DIR,
             "kubeconfig": config.last("write-kubeconfig", layout.DEFAULT_KUBECONFIG),
         }
         if actual != guess:
-            found = self.call("_k3s_survey", actual, task_vars)
+            found = self.call("_survey", actual, task_vars)
         endpoint = self._installer_variable(task_vars, "api_endpoint", "apiserver_endpoint", "k3s_registration_address")
         return describe_server(server, found, config, data_dir, endpoint), found["kubeconfig"]
 

@@ -1,4 +1,4 @@
-"""Makes sure that the API belongs to a k3s cluster, and to the one whose servers were read."""
+"""Makes sure that the API belongs to a supported cluster, and to the one whose servers were read."""
 
 from __future__ import annotations
 
@@ -13,14 +13,12 @@ from .server import Server
 OLDEST_MINOR = 27
 
 
-def refuse_other_clusters(seen: Observation, servers: Sequence[Server]) -> None:
-    if "k3s" not in seen.version:
-        raise DnsError(
-            f"This cluster runs {seen.version}, which is not k3s. The coredns_deployment module alone sets replicas "
-            f"and strategy on any cluster."
-        )
+def refuse_old_cluster(seen: Observation) -> None:
     if minor_version(seen.version) < OLDEST_MINOR:
         raise DnsError(f"This cluster runs {seen.version}. Upgrade it to 1.{OLDEST_MINOR} or later first.")
+
+
+def refuse_other_clusters(seen: Observation, servers: Sequence[Server]) -> None:
     trusted = set(authority_digests(seen.root_authority))
     for server in servers:
         if trusted and server.has_started and not trusted & set(server.authorities):

@@ -1,11 +1,6 @@
 ---
-- name: Find the cluster's hosts in the inventory
-  clusterdns.coredns._select_hosts:
-  run_once: true
-  register: __cluster_dns_selection
-
 - name: Read the settings and the servers
-  clusterdns.coredns._k3s_survey:
+  clusterdns.coredns._survey:
     servers: "{{ __cluster_dns_selection.servers }}"
   when: inventory_hostname in __cluster_dns_selection.members
   become: true
@@ -17,6 +12,3 @@
   vars:
     __cluster_dns_step: plan
     __cluster_dns_title: Plan
-
-- name: Probe
-  ansible.builtin.import_tasks: probe.yml

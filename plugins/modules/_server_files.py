@@ -4,11 +4,11 @@
 from __future__ import annotations
 
 DOCUMENTATION = r"""
-module: _k3s_files
-short_description: Write, touch and remove files on a k3s server, in order
+module: _server_files
+short_description: Write, touch and remove files on a server, in order
 description:
   - Private to the role C(clusterdns.coredns.cluster_dns). It may change or go in any release.
-author: clusterdns.coredns maintainers
+author: clusterdns.coredns maintainers (!UNKNOWN)
 options:
   operations:
     description: Each has a C(path), and any of C(content), C(touch) and C(remove).
@@ -16,6 +16,8 @@ options:
     elements: dict
     required: true
 """
+
+EXAMPLES = "# The module is private."
 
 import os
 from pathlib import Path

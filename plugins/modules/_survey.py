@@ -4,15 +4,18 @@
 from __future__ import annotations
 
 DOCUMENTATION = r"""
-module: _k3s_survey
-short_description: Read a k3s server's files
+module: _survey
+short_description: Read a server's credentials and the files that concern DNS
 description:
   - Private to the role C(clusterdns.coredns.cluster_dns). It may change or go in any release.
-author: clusterdns.coredns maintainers
+author: clusterdns.coredns maintainers (!UNKNOWN)
 options:
   data_dir: {description: The data directory of k3s., type: path, required: true}
   kubeconfig: {description: Where k3s writes its kubeconfig., type: path, required: true}
+  patch_dir: {description: Where kubeadm is to find its patches., type: path, required: true}
 """
+
+EXAMPLES = "# The module is private."
 
 import os
 from typing import Any
@@ -23,11 +26,16 @@ from ..module_utils._entry import run_module
 from ..module_utils._host_addresses import local_addresses, main_address
 from ..module_utils._k3s import layout, reading
 
+# Those of kubeadm and kubespray, and of RKE2.
+OTHER_KUBECONFIGS = ("/etc/kubernetes/admin.conf", "/etc/rancher/rke2/rke2.yaml")
+
 
 def survey(module: AnsibleModule) -> dict[str, Any]:
     service = reading.read_service()
     config_path = reading.config_path(service)
     directory = layout.manifests_dir(module.params["data_dir"])
+    kubeconfigs = [module.params["kubeconfig"], *(() if service["name"] else OTHER_KUBECONFIGS)]
+    patches = reading.read_manifests(module.params["patch_dir"])
     return {
         "changed": False,
         "addresses": local_addresses(),
@@ -35,15 +43,17 @@ def survey(module: AnsibleModule) -> dict[str, Any]:
         "service": service,
         "config_path": config_path,
         "configs": reading.read_configs(config_path),
-        "kubeconfig": reading.read_text(module.params["kubeconfig"]),
+        "kubeconfig": next(filter(None, map(reading.read_text, kubeconfigs)), ""),
         "data_dir_exists": os.path.isdir(os.path.dirname(directory)),
         "manifests": reading.read_manifests(directory),
         "write_obstacle": reading.write_obstacle(directory),
+        "patch_checksums": {name: file["sha256"] for name, file in patches.items()},
+        "patch_obstacle": reading.write_obstacle(module.params["patch_dir"]),
     }
 
 
 def main() -> None:
-    options = {name: {"type": "path", "required": True} for name in ("data_dir", "kubeconfig")}
+    options = {name: {"type": "path", "required": True} for name in ("data_dir", "kubeconfig", "patch_dir")}
     run_module(AnsibleModule(options, supports_check_mode=True), survey)
 
 

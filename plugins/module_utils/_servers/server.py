@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from . import layout
+from .._k3s import layout
 
 
 @dataclass(frozen=True)
@@ -15,10 +15,19 @@ class Server:
     # Why the server could not be read; empty if it was.
     problem: str = ""
     addresses: list[str] = field(default_factory=list)
-    service: str = ""
-    # Digests of the cluster's CA certificates; empty until k3s has started here.
+    # Digests of the cluster's CA certificates; empty until Kubernetes has started here.
     authorities: list[str] = field(default_factory=list)
     api_urls: list[str] = field(default_factory=list)
+    # The API's address as the server itself uses it, and the command that logs in there.
+    api_target: str = ""
+    ssh_command: list[str] = field(default_factory=list)
+
+    # kubeadm: SHA-256 by name in the patch directory, and why no file could be put there.
+    patch_checksums: dict[str, str] = field(default_factory=dict)
+    patch_obstacle: str = ""
+
+    # All else is about k3s.
+    service: str = ""
     flags: dict[str, list[str]] = field(default_factory=dict)
 
     manifests_dir: str = layout.manifests_dir(layout.DEFAULT_DATA_DIR)

@@ -1,0 +1,72 @@
+"""What an audit can find. Pipelines act on the ids, so an id keeps its meaning in every release."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+ERROR, WARNING, INFO = LEVELS = ("error", "warning", "info")
+
+SEVERITIES = {
+    # Does DNS work now?
+    "dns-missing": ERROR,
+    "service-failing": ERROR,
+    "replica-failing": ERROR,
+    "cache-failing": ERROR,
+    "outside-failing": WARNING,
+    "node-names-failing": WARNING,
+    "loopback-resolver": WARNING,
+    "oom-killed": WARNING,
+    "node-not-ready": WARNING,
+    "nothing-probed": ERROR,
+    "node-not-probed": INFO,
+    # What if a node is lost or drained?
+    "not-node-redundant": ERROR,
+    "single-node": WARNING,
+    "replicas-share-node": ERROR,
+    "replicas-share-zone": WARNING,
+    "thin-zone": WARNING,
+    "no-same-node-routing": WARNING,
+    "routing-not-in-effect": WARNING,
+    "node-without-replica": INFO,
+    "local-only-routing": ERROR,
+    "no-failover": WARNING,
+    "slow-replacement": INFO,
+    "no-budget": WARNING,
+    "budget-blocks-drain": ERROR,
+    "unready-pod-blocks-drain": INFO,
+    # Will the next rollout finish?
+    "rollout-unfinished": ERROR,
+    "rollout-deadlock": ERROR,
+    "rollout-outage": ERROR,
+    "no-lameduck": WARNING,
+    "reload-failed": ERROR,
+    # Will the next restart or upgrade undo something?
+    "server-unconfigured": ERROR,
+    "server-unchecked": WARNING,
+    "settings-reset": ERROR,
+    "patch-file-missing": WARNING,
+    "pending-change": WARNING,
+    "upgrade-resets": INFO,
+    "two-scalers": ERROR,
+    "no-metrics-api": WARNING,
+    "image-lags": INFO,
+    "not-planned": INFO,
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    severity: str
+    objects: list[str]
+    message: str
+    remedy: str
+
+
+def finding(name: str, objects: Iterable[object], message: str, remedy: str) -> Finding:
+    return Finding(name, SEVERITIES[name], sorted(set(map(str, objects))), message, remedy)
+
+
+def as_nodes(nodes: Iterable[str]) -> list[str]:
+    return [f"Node {node}" for node in nodes]

@@ -1,0 +1,64 @@
+"""An audit's result: as data, as a short table, and as the reason to fail."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from dataclasses import asdict
+
+from .._kube.objects import Obj
+from .._run import summary, verdict
+from .._run.state import Run
+from .._run.verdict import Probes
+from .._text import listing
+from . import node_outlook, queries
+from .finding import LEVELS
+
+FORMAT = 1
+
+
+def build_report(run: Run, probes: Probes) -> Obj:
+    audit, results = run.audit, verdict.by_node(probes)
+    exists = bool(audit["workload"])
+    found = [*(map(asdict, queries.findings(run, probes)) if exists else ()), *audit["findings"]]
+    found.sort(key=lambda each: LEVELS.index(each["severity"]))
+    failing = LEVELS[: LEVELS.index(audit["fail_on"]) + 1] if audit["fail_on"] in LEVELS else ()
+    return {
+        "format": FORMAT,
+        "distribution": audit["distribution"],
+        "kubernetes_version": audit["version"],
+        "workload": audit["workload"],
+        "queries": {"sent": sum(each["queries"] for each in results.values()), "failed": len(verdict.failures(probes))},
+        "findings": found,
+        "nodes": node_outlook.outlook(run.status, audit["facts"], probes) if exists else {},
+        "fail_on": audit["fail_on"],
+        "passed": not any(each["severity"] in failing for each in found),
+    }
+
+
+def table(report: Obj, run: Run, probes: Probes) -> list[str]:
+    lines = [f"Distribution: {report['distribution']}, {report['kubernetes_version']}."]
+    if report["workload"]:
+        lines += [summary.placement(run.status), *summary.proof(probes)[:1]]
+    alike = defaultdict(list)
+    for node, each in report["nodes"].items():
+        alike[each["if_lost"], each["if_drained"]].append(node)
+    lines += _aligned(("NODE", "IF LOST", "IF DRAINED"), [(listing(nodes), *fates) for fates, nodes in alike.items()])
+    rows = []
+    for each in report["findings"]:
+        rows += [(each["severity"], each["id"], each["message"]), ("", "", f"-> {each['remedy']}")]
+    counts = Counter(each["severity"] for each in report["findings"])
+    totals = "Findings: " + ", ".join(f"{counts[level]} {level}" for level in LEVELS) + "."
+    return [*lines, *_aligned(("SEVERITY", "FINDING", "WHAT, AND THE REMEDY"), rows), totals]
+
+
+def failure_of(report: Obj) -> str:
+    if report["passed"]:
+        return ""
+    limit = LEVELS.index(report["fail_on"])
+    ids = [each["id"] for each in report["findings"] if LEVELS.index(each["severity"]) <= limit]
+    return f"The audit fails at the severity {report['fail_on']} (cluster_dns_fail_on): {', '.join(ids)}."
+
+
+def _aligned(header: tuple[str, ...], rows: list[tuple[str, str, str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(header, *rows)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows)] if rows else []

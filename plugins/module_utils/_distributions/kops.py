@@ -1,0 +1,67 @@
+"""kOps, which applies its add-on again, by force, whenever that has changed."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import ClassVar
+
+from .._kube.objects import Obj, dig, labels_of, ref_of
+from .._kube.scalers import Proportional
+from .._plan.observation import Observation
+from .._servers.roster import Roster
+from .._settings.settings import Settings
+from .base import Distribution, Lasting, Shaped, native_values
+
+_ADDON = "coredns.addons.k8s.io"
+_RESOURCES = {
+    ("requests", "cpu"): "cpuRequest",
+    ("requests", "memory"): "memoryRequest",
+    ("limits", "memory"): "memoryLimit",
+}
+
+
+class Kops(Distribution):
+    name = "kops"
+    title = "kOps"
+    corefile_home = "the cluster spec, whose spec.kubeDNS.externalCoreFile takes a whole Corefile"
+    corefile_settings: ClassVar[Mapping[str, str]] = {"upstreams": "spec.kubeDNS.upstreamNameservers"}
+
+    def runs(self, seen: Observation) -> bool:
+        return _is_from_kops(seen.dns.workload)
+
+    def upgrade_resets(self, seen: Observation) -> str:
+        return "An upgrade of kOps's add-on resets the strategy, resources, tolerations, image and probe timing."
+
+    def make_last(self, settings: Settings, seen: Observation, roster: Roster, shaped: Shaped) -> Lasting:
+        tolerations = shaped.wanted["spec"]["template"]["spec"]["tolerations"]
+        values = [*native_values(shaped, _RESOURCES), f"tolerations: {json.dumps(tolerations)}"]
+        if settings.image:
+            values.append(f"coreDNSImage: {settings.image}")
+        return Lasting(
+            description=[
+                f"{self.upgrade_resets(seen)} The strategy and the timing have no field: run site.yml after it.",
+                f"To keep the rest, set under spec.kubeDNS in the cluster spec: {'; '.join(values)}.",
+            ]
+        )
+
+    def scaler_objection(self, seen: Observation, running: list[Proportional], floor: int) -> str:
+        """kOps cannot leave its autoscaler out, but states no count for it. So a count of 0 lasts."""
+        for scaler in running:
+            if _is_from_kops(scaler.deployment) and _states_a_count(scaler.deployment):
+                return (
+                    f"This kOps would start {ref_of(scaler.deployment)} again, and has no field to leave it out. "
+                    f"Use cluster_dns_min_replicas instead."
+                )
+        return super().scaler_objection(seen, [each for each in running if not _is_from_kops(each.deployment)], floor)
+
+
+def _is_from_kops(obj: Obj | None) -> bool:
+    return labels_of(obj).get("addon.kops.k8s.io/name") == _ADDON
+
+
+def _states_a_count(deployment: Obj) -> bool:
+    owners = dig(deployment, "metadata", "managedFields", default=[])
+    return any(
+        each["manager"] == "kops" and dig(each, "fieldsV1", "f:spec", "f:replicas") is not None for each in owners
+    )

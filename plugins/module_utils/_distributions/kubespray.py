@@ -1,0 +1,85 @@
+"""kubespray, which applies its own templates again at every run."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import ClassVar
+
+from .._kube import strategy
+from .._kube.objects import annotations_of, dig, name_of
+from .._kube.scalers import Proportional, proportional_scalers
+from .._names import DEPLOYMENT
+from .._plan.observation import Observation
+from .._servers.roster import Roster
+from .._settings.settings import Settings
+from .base import Distribution, Lasting, Shaped, native_values
+
+_RESOURCES = {
+    ("requests", "cpu"): "dns_cpu_requests",
+    ("requests", "memory"): "dns_memory_requests",
+    ("limits", "cpu"): "dns_cpu_limit",
+    ("limits", "memory"): "dns_memory_limit",
+}
+
+
+class Kubespray(Distribution):
+    name = title = "kubespray"
+    corefile_home = "kubespray's inventory"
+    corefile_settings: ClassVar[Mapping[str, str]] = {
+        "upstreams": "upstream_dns_servers",
+        "stub_zones": "coredns_external_zones, and for its node-local cache nodelocaldns_external_zones,",
+        "static_hosts": "dns_etchosts",
+        "rewrites": "coredns_rewrite_block",
+        "cache": "coredns_default_zone_cache_block",
+        "log_queries": "coredns_additional_configs",
+    }
+
+    def runs(self, seen: Observation) -> bool:
+        marked = (dig(seen.dns.workload, "spec", "template"), seen.dns.service)
+        return any(annotations_of(each).get("createdby") == "kubespray" for each in marked)
+
+    def upgrade_resets(self, seen: Observation) -> str:
+        return "kubespray's next run resets the strategy, resources, tolerations, image and probe timing."
+
+    def make_last(self, settings: Settings, seen: Observation, roster: Roster, shaped: Shaped) -> Lasting:
+        pod = shaped.wanted["spec"]["template"]["spec"]
+        extra = [each for each in pod["tolerations"] if each.get("key") != "node-role.kubernetes.io/control-plane"]
+        values = [*native_values(shaped, _RESOURCES), f"dns_extra_tolerations: {json.dumps(extra)}"]
+        if settings.node_selector:
+            values.append(f"coredns_deployment_nodeselector: '{json.dumps(pod['nodeSelector'])}'")
+        if settings.image:
+            values.append("coredns_image_repo and coredns_image_tag")
+        if _applies_a_count(seen):
+            values.append(f"coredns_replicas: {shaped.floor}")
+        notes = []
+        room = strategy.room_for(shaped.base["spec"]["template"], seen.nodes)
+        if strategy.deadlocks(strategy.Strategy.of(shaped.base), shaped.floor, room):
+            notes.append(
+                "This kubespray sets maxUnavailable 0, with which its next rollout would stick again. From v2.24 it "
+                "sets 1. With an older one, run site.yml after it."
+            )
+        if any(name_of(obj) == f"{DEPLOYMENT.name}-secondary" for obj in seen.neighbours):
+            notes.append("coredns-secondary is left as it is.")
+        return Lasting(
+            description=[
+                f"{self.upgrade_resets(seen)} The strategy and the timing have no variable: run site.yml after it.",
+                f"To keep the rest, set in kubespray's inventory: {'; '.join(values)}.",
+            ],
+            notes=notes,
+        )
+
+    def scaler_objection(self, seen: Observation, running: list[Proportional], floor: int) -> str:
+        if _applies_a_count(seen):
+            return ""
+        found = "" if proportional_scalers(DEPLOYMENT, seen.neighbours) else ", even though it is gone now"
+        return (
+            f"kubespray's next run starts its own{found}. Set enable_dns_autoscaler: false and coredns_replicas: "
+            f"{floor} in its inventory (v2.29 or later), run kubespray, and then run this again."
+        )
+
+
+def _applies_a_count(seen: Observation) -> bool:
+    """kubespray's template has a count only while its autoscaler is switched off."""
+    applied = annotations_of(seen.dns.workload).get("kubectl.kubernetes.io/last-applied-configuration", "{}")
+    return dig(json.loads(applied), "spec", "replicas") is not None

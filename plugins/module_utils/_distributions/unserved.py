@@ -1,0 +1,48 @@
+"""The clusters that site.yml leaves alone, because a tool of their own would undo its work."""
+
+from __future__ import annotations
+
+from .._kube.objects import labels_of
+from .._plan.controllers import controller_of
+from .._plan.observation import Observation
+from .base import Distribution
+
+_CHART_VALUES = "replicaCount or autoscaler, rollingUpdate, resources, podDisruptionBudget and affinity"
+
+
+class Rke2(Distribution):
+    name = "rke2"
+    title = "RKE2"
+    settings_belong = (
+        f"Its settings belong in spec.valuesContent of the HelmChartConfig kube-system/rke2-coredns: {_CHART_VALUES}."
+    )
+
+    def runs(self, seen: Observation) -> bool:
+        return "rke2" in seen.version or labels_of(seen.dns.workload).get("app.kubernetes.io/name") == "rke2-coredns"
+
+    def upgrade_resets(self, seen: Observation) -> str:
+        return "Each Helm run of RKE2 resets what its chart renders, the autoscaler's parameters included."
+
+
+class Helm(Distribution):
+    name = "helm"
+    title = "a Helm release"
+    settings_belong = f"Its settings belong in the release's values: {_CHART_VALUES}."
+
+    def runs(self, seen: Observation) -> bool:
+        return "Helm" in controller_of(seen.dns.workload)
+
+    def upgrade_resets(self, seen: Observation) -> str:
+        return f"The next upgrade of {controller_of(seen.dns.workload)} resets what its chart renders."
+
+
+class Unknown(Distribution):
+    name = "unknown"
+    title = "something other than k3s, kubeadm, kubespray or kOps"
+    settings_belong = (
+        "Its settings belong with the tool that installed it, such as the add-on settings of a managed cluster. "
+        "If it is one of those four after all, set cluster_dns_distribution."
+    )
+
+    def runs(self, seen: Observation) -> bool:
+        return True

@@ -1,0 +1,68 @@
+"""What every distribution gets beside the pods: same-node routing, one disruption budget, and monitoring."""
+
+from __future__ import annotations
+
+from .. import _names as names
+from .._errors import DnsError
+from .._kube.nodes import minor_version, usable
+from .._kube.objects import Obj, name_of, ref_of
+from .._kube.selectors import selects
+from .._settings.settings import Settings
+from .._text import listing
+from . import manifest
+from .monitoring import monitoring_objects
+from .observation import Observation
+from .patches import apply_patches, merge
+
+SAME_NODE_SINCE_MINOR = 34
+
+
+def marked(obj: Obj) -> Obj:
+    return dict(merge(obj, {"metadata": {"annotations": {names.FORMAT_ANNOTATION: names.FORMAT}}}))
+
+
+def supports_same_node_routing(seen: Observation) -> bool:
+    """Every server must know the value, or it would reject the Service."""
+    versions = [seen.version, *(node.version for node in seen.nodes if node.has_role("control-plane"))]
+    return min(map(minor_version, versions)) >= SAME_NODE_SINCE_MINOR
+
+
+def rival_budgets(seen: Observation) -> list[Obj]:
+    """Others' budgets on the DNS pods. Kubernetes refuses to evict a pod that has two."""
+    labels = {**names.POD_LABELS, names.REVISION_LABEL: "any"}
+    return [
+        obj
+        for obj in seen.neighbours
+        if ref_of(obj)._replace(name=names.BUDGET.name) == names.BUDGET and selects(obj["spec"].get("selector"), labels)
+    ]
+
+
+def budget_if_needed(seen: Observation, template: Obj) -> list[Obj]:
+    return [manifest.budget()] if len(usable(seen.nodes, template["spec"])) > 1 and not rival_budgets(seen) else []
+
+
+def budget_notes(settings: Settings, seen: Observation) -> list[str]:
+    found = list(map(name_of, rival_budgets(seen)))
+    if found and settings.mode == "per_node":
+        raise DnsError(
+            f"The PodDisruptionBudget {found[0]} selects the DNS pods. Over a DaemonSet's pods Kubernetes "
+            f"cannot compute it, and it would block drains. Delete it; the manifest brings its own."
+        )
+    if len(found) > 1:
+        return [f"The PodDisruptionBudgets {listing(found)} all cover the DNS pods, which blocks drains. Keep one."]
+    return [f"The PodDisruptionBudget {name} covers the DNS pods, so the run adds none." for name in found]
+
+
+def plan_monitoring(
+    settings: Settings, seen: Observation, service: Obj, template: Obj, least_replicas: int
+) -> tuple[list[Obj], list[str]]:
+    """The objects whose types exist, and a note on the others."""
+    if not settings.monitoring:
+        return [], []
+    several_nodes = least_replicas > 1 and len(usable(seen.nodes, template["spec"])) > 1
+    objects = monitoring_objects(service, least_replicas, several_nodes)
+    lacking = [obj["kind"] for obj in objects if ref_of(obj) not in seen.monitoring_types]
+    note = f"The cluster has no type {' or '.join(lacking)}, so none was made. Install the Prometheus Operator."
+    return [apply_patches(obj, settings.patches) for obj in objects if obj["kind"] not in lacking], [note] * bool(
+        lacking
+    )

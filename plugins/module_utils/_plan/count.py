@@ -1,0 +1,162 @@
+"""Who owns the replica count, and what it is told: the run itself, or exactly one autoscaler."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from .. import _names as names
+from .._api import parse_quantity
+from .._errors import DnsError
+from .._kube import scalers, strategy
+from .._kube.nodes import usable
+from .._kube.objects import Obj, dig, named, ref_of
+from .._settings.settings import Settings
+from .._text import counted
+from .edits import edited, original
+from .observation import Observation
+from .patches import apply_patches, merge
+from .pod_checks import refuse_homeless, refuse_outage
+from .sizing import replicas_by_size, spread_count
+
+# Why a HorizontalPodAutoscaler would not last in place of these proportional autoscalers, given the floor.
+Objection = Callable[[Observation, list[scalers.Proportional], int], str]
+
+_SMALL_CPU_REQUEST = "50m"
+NO_METRICS = (
+    "The cluster has no working metrics API, so the HorizontalPodAutoscaler keeps its bounds but cannot scale on CPU. "
+    "Install metrics-server."
+)
+
+
+@dataclass(frozen=True)
+class Count:
+    # With `scaled`, the floor.
+    replicas: int
+    scaled: bool = False
+    edited: list[Obj] = field(default_factory=list)
+    extras: list[Obj] = field(default_factory=list)
+    description: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def find_scalers(seen: Observation) -> tuple[list[Obj], list[scalers.Proportional]]:
+    """Others' autoscalers on the DNS Deployment, as they would be without our changes."""
+    horizontal = scalers.horizontal_scalers(names.DEPLOYMENT, seen.neighbours)
+    proportional = scalers.proportional_scalers(names.DEPLOYMENT, seen.neighbours)
+    return list(map(original, horizontal)), [
+        each._replace(deployment=original(each.deployment)) for each in proportional
+    ]
+
+
+def untouched_scalers(seen: Observation) -> list[Obj]:
+    """Their objects with our changes taken back. Parameters come first, so that none starts with stale ones."""
+    horizontal, proportional = find_scalers(seen)
+    configs = [original(config) for each in proportional if (config := seen.find(each.config))]
+    return [edited(obj, obj) for obj in (*configs, *(each.deployment for each in proportional), *horizontal)]
+
+
+def plan_idle_count(seen: Observation) -> Count:
+    """In per-node mode the Deployment is at 0, where a HorizontalPodAutoscaler leaves it alone."""
+    for scaler in find_scalers(seen)[1]:
+        if scaler.runs:
+            raise DnsError(
+                f"{ref_of(scaler.deployment)} would scale the Deployment up again beside the pods of per_node mode. "
+                f"Remove it first."
+            )
+    return Count(spread_count(seen.live.get(names.DEPLOYMENT)), edited=untouched_scalers(seen))
+
+
+def plan_count(settings: Settings, seen: Observation, template: Obj, objection: Objection) -> Count:
+    homes, room = usable(seen.nodes, template["spec"]), strategy.room_for(template, seen.nodes)
+    refuse_homeless(homes, template)
+    most = room.places if room else None
+    horizontal, proportional = find_scalers(seen)
+    # A default floor gives way to any ceiling. One that the user asks for does not.
+    ceilings = [most, settings.max_replicas if settings.autoscale else None, *map(_default_cap, horizontal)]
+    floor = settings.replicas or settings.min_replicas or min(filter(None, [replicas_by_size(homes), *ceilings]))
+    running = [each for each in proportional if each.runs]
+    if settings.autoscale and (reason := objection(seen, running, floor)):
+        raise DnsError(f"cluster_dns_autoscale would put two autoscalers on the DNS Deployment. {reason}")
+    scalers.refuse_rivals([*horizontal, *(each.deployment for each in running if not settings.autoscale)])
+
+    changed = [obj for each in running for obj in _with_proportional(settings, seen, each, floor)]
+    if horizontal:
+        count = _with_horizontal(settings, seen, horizontal[0], floor)
+    elif settings.autoscale:
+        ceiling = settings.max_replicas or max(floor, min(filter(None, [max(2 * floor, len(homes)), most])))
+        count = _with_ours(settings, seen, template, floor, ceiling)
+    elif running:
+        bound = f"exactly {floor}" if settings.replicas else f"at least {floor}"
+        line = f"{ref_of(running[0].deployment)} owns the count. {running[0].config} holds it to {bound}."
+        count = Count(floor, not settings.replicas, description=[line])
+    else:
+        count = Count(settings.replicas or max(floor, spread_count(seen.live.get(names.DEPLOYMENT))))
+
+    objects = {ref_of(obj): obj for obj in (*untouched_scalers(seen), *changed, *count.edited)}
+    stopped = [f"{ref_of(each.deployment)} is scaled to 0 in its favour." for each in running if settings.autoscale]
+    return Count(
+        count.replicas, count.scaled, list(objects.values()), count.extras, count.description + stopped, count.notes
+    )
+
+
+def plan_strategy(settings: Settings, seen: Observation, template: Obj, count: Count) -> strategy.Strategy:
+    """Chosen for the floor, so that it does not change as an autoscaler works, and checked for the live count too."""
+    rolling = strategy.for_deployment(count.replicas, settings.max_unavailable, settings.max_surge)
+    live = spread_count(seen.live.get(names.DEPLOYMENT)) if count.scaled else 0
+    for replicas in sorted({count.replicas, max(count.replicas, live)}):
+        strategy.refuse_unfinishable(rolling, replicas, strategy.room_for(template, seen.nodes))
+        refuse_outage(rolling, rolling.stoppable(replicas), replicas)
+    return rolling
+
+
+def _default_cap(autoscaler: Obj) -> int:
+    owned = dig(autoscaler, "metadata", "ownerReferences")
+    return int(dig(autoscaler, "spec", "minReplicas" if owned else "maxReplicas", default=1))
+
+
+def _with_proportional(settings: Settings, seen: Observation, scaler: scalers.Proportional, floor: int) -> list[Obj]:
+    live = seen.find(scaler.config)
+    config = live and original(live)
+    wanted = scalers.with_bounds(scaler, config, floor, exact=bool(settings.replicas))
+    stopped = merge(scaler.deployment, {"spec": {"replicas": 0}} if settings.autoscale else {})
+    return [edited(config or {}, wanted), edited(scaler.deployment, stopped)]
+
+
+def _with_horizontal(settings: Settings, seen: Observation, autoscaler: Obj, floor: int) -> Count:
+    wanted = scalers.with_floor(autoscaler, floor, settings.max_replicas if settings.autoscale else None)
+    least, most = wanted["spec"]["minReplicas"], wanted["spec"]["maxReplicas"]
+    notes = [] if seen.has_metrics_api else [NO_METRICS]
+    if settings.replicas:
+        notes.append(f"cluster_dns_replicas is only the floor of {ref_of(wanted)}. Delete that for an exact count.")
+    line = f"Your {ref_of(wanted)} owns the count, between {least} and {most}, by its own metrics."
+    return Count(least, True, [edited(autoscaler, wanted)], description=[line], notes=notes)
+
+
+def _with_ours(settings: Settings, seen: Observation, template: Obj, floor: int, ceiling: int) -> Count:
+    resources = named(template["spec"]["containers"], names.CONTAINER).get("resources")
+    request = dig(resources, "requests", "cpu") or dig(resources, "limits", "cpu")
+    if not request or not parse_quantity(request):
+        raise DnsError(
+            "cluster_dns_autoscale needs a CPU request to measure against. Set one in cluster_dns_resources."
+        )
+    notes = [] if seen.has_metrics_api else [NO_METRICS]
+    if parse_quantity(request) < parse_quantity(_SMALL_CPU_REQUEST):
+        notes.append(
+            f"{settings.cpu_target_percent}% of a CPU request of {request} is so little that the count will swing. "
+            f"Request {_SMALL_CPU_REQUEST} or more."
+        )
+    target = {"type": "Utilization", "averageUtilization": settings.cpu_target_percent}
+    autoscaler = names.AUTOSCALER.new(
+        spec={
+            "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": names.DEPLOYMENT.name},
+            "minReplicas": floor,
+            "maxReplicas": ceiling,
+            "metrics": [{"type": "Resource", "resource": {"name": "cpu", "target": target}}],
+        }
+    )
+    line = (
+        f"{names.AUTOSCALER} owns the count, between {floor} and {counted(ceiling, 'replica')}, "
+        f"at {settings.cpu_target_percent}% CPU."
+    )
+    return Count(floor, True, extras=[apply_patches(autoscaler, settings.patches)], description=[line], notes=notes)
