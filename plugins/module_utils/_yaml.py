@@ -31,6 +31,11 @@ def dump_documents(objects: Iterable[Obj]) -> str:
     return yaml.dump_all(objects, Dumper=Dumper, explicit_start=True, sort_keys=True, width=1 << 20)
 
 
+def dump_inline(value: Any) -> str:
+    """On one line and mostly without quotes, so that it can be copied from a message."""
+    return str(yaml.safe_dump(value, default_flow_style=True, width=1 << 20)).strip()
+
+
 def load_as_k3s(text: str, typed: bool = True) -> list[Any]:
     """Every document. Dates stay text, as they do for k3s; without `typed`, all scalars do."""
     kinds = ("timestamp", "value") if typed else ("timestamp", "value", "bool", "int", "float", "null")

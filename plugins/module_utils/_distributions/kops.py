@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from typing import ClassVar
 
@@ -11,6 +10,7 @@ from .._kube.scalers import Proportional
 from .._plan.observation import Observation
 from .._servers.roster import Roster
 from .._settings.settings import Settings
+from .._yaml import dump_inline
 from .base import Distribution, Lasting, Shaped, native_values
 
 _ADDON = "coredns.addons.k8s.io"
@@ -35,7 +35,7 @@ class Kops(Distribution):
 
     def make_last(self, settings: Settings, seen: Observation, roster: Roster, shaped: Shaped) -> Lasting:
         tolerations = shaped.wanted["spec"]["template"]["spec"]["tolerations"]
-        values = [*native_values(shaped, _RESOURCES), f"tolerations: {json.dumps(tolerations)}"]
+        values = [*native_values(shaped, _RESOURCES), f"tolerations: {dump_inline(tolerations)}"]
         if settings.image:
             values.append(f"coreDNSImage: {settings.image}")
         return Lasting(

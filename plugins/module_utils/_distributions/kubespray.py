@@ -13,6 +13,7 @@ from .._names import DEPLOYMENT
 from .._plan.observation import Observation
 from .._servers.roster import Roster
 from .._settings.settings import Settings
+from .._yaml import dump_inline
 from .base import Distribution, Lasting, Shaped, native_values
 
 _RESOURCES = {
@@ -45,9 +46,9 @@ class Kubespray(Distribution):
     def make_last(self, settings: Settings, seen: Observation, roster: Roster, shaped: Shaped) -> Lasting:
         pod = shaped.wanted["spec"]["template"]["spec"]
         extra = [each for each in pod["tolerations"] if each.get("key") != "node-role.kubernetes.io/control-plane"]
-        values = [*native_values(shaped, _RESOURCES), f"dns_extra_tolerations: {json.dumps(extra)}"]
+        values = [*native_values(shaped, _RESOURCES), f"dns_extra_tolerations: {dump_inline(extra)}"]
         if settings.node_selector:
-            values.append(f"coredns_deployment_nodeselector: '{json.dumps(pod['nodeSelector'])}'")
+            values.append(f"coredns_deployment_nodeselector: '{dump_inline(pod['nodeSelector'])}'")
         if settings.image:
             values.append("coredns_image_repo and coredns_image_tag")
         if _applies_a_count(seen):
