@@ -12,7 +12,7 @@ import yaml
 from lab.errors import LabError
 from lab.flavour import FLAVOURS
 from lab.lab import Lab
-from lab.settings import Settings
+from lab.settings import ACCESS_MODES, Settings
 
 PART_VERBS = {
     "disable-dns": "kubeadm.disable_dns",
@@ -55,6 +55,7 @@ def build_parser() -> argparse.ArgumentParser:
     verb("down", "end the lab's processes and remove its files")
     verb("exec", "run a command on a node or the controller: exec [NODE] -- COMMAND...")
     verb("inventory", "print the path of an inventory").add_argument("style", nargs="?", default=None)
+    verb("access", "choose how the controller reaches the nodes").add_argument("mode", choices=ACCESS_MODES)
 
     verb("cut", "take a node off the network").add_argument("node")
     verb("heal", "put it back").add_argument("node")

@@ -8,6 +8,8 @@ MAX_NODES = 20  # of each role
 
 # A machine's number is the last part of its address, and picks its pod range.
 HUB = 1
+JUMP_HOST = 2
+CONTROLLER = 3
 UPSTREAMS = range(200, 250)
 FIRST_NODE = {"server": 11, "agent": 101}
 
@@ -59,4 +61,8 @@ class Addresses:
 
 
 def api_url(address: str) -> str:
-    return f"https://[{address}]:6443" if ":" in address else f"https://{address}:6443"
+    return f"https://{with_port(address, 6443)}"
+
+
+def with_port(address: str, port: int) -> str:
+    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"

@@ -48,6 +48,9 @@ class Cluster:
         self.addresses = Addresses(self.settings.service_cidr)
         self.tools = Tools(self.settings.kubernetes)
         self.hub = Machine(directory / "machines/hub")
+        # These two exist only while there is a jump host. Otherwise the controller shares the hub's network.
+        self.jump_host = Machine(directory / "machines/jump")
+        self.controller = Machine(directory / "machines/controller")
         self.api_url = api_url(self.addresses.of(HUB)[0])
         self.kubeconfig = directory / "kubeconfig"
         self.image_archive = directory / "images.tar"
@@ -67,7 +70,7 @@ class Cluster:
     @property
     def nodes(self) -> list[Node]:
         """Servers first, each role by number."""
-        names = [path.name for path in self.hub.directory.parent.iterdir() if path != self.hub.directory]
+        names = [path.name for path in self.hub.directory.parent.iterdir() if path.name.startswith(tuple(FIRST_NODE))]
         return sorted(map(self.new_node, names), key=lambda node: node.number)
 
     @property

@@ -1,15 +1,16 @@
 """The lab's Python API. labctl is a thin layer over it."""
 
+import contextlib
 import json
 import os
 import re
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from lab import control_plane, lifecycle, network, ssh, upstream, worker
+from lab import access, control_plane, lifecycle, network, ssh, upstream, worker
 from lab.addresses import FIRST_NODE, MAX_NODES
 from lab.cluster import Cluster, Node
 from lab.commands import SYSTEM_PATH, Command, run
@@ -68,6 +69,8 @@ class Lab:
         flavour = flavour or self.flavour
         _check_flavour(flavour)
         lifecycle.reset(self.cluster, _as_list(disable), flavour)
+        if self.cluster.settings.access != "root":
+            self.access("root")
 
     def down(self) -> None:
         lifecycle.destroy(self.directory)
@@ -143,7 +146,9 @@ class Lab:
         arguments = ["sh", "-c", command] if isinstance(command, str) else [str(argument) for argument in command]
         if node:
             return self.node(node).command(arguments, cwd or Path.cwd())
-        return [*self.cluster.hub.network.enter, *arguments]
+        cluster = self.cluster
+        controller = cluster.controller if cluster.settings.has_jump_host else cluster.hub
+        return [*controller.network.enter, *arguments]
 
     def environment(self, node: str | None = None) -> dict[str, str]:
         if node:
@@ -185,12 +190,37 @@ class Lab:
     def kubectl(
         self, *arguments: str, input: str | None = None, check: bool = True
     ) -> subprocess.CompletedProcess[str]:
-        return self.exec(["kubectl", *arguments], input=input, check=check)
+        """Runs on the hub, so it reaches the API in every access mode."""
+        command = [*self.cluster.hub.network.enter, "kubectl", *arguments]
+        return run(command, input=input, check=check, env=self.environment())
 
     def get(self, *arguments: str, namespace: str = "kube-system") -> Object:
         """What `kubectl get` prints for these arguments, parsed."""
         result: Object = json.loads(self.kubectl("get", f"--namespace={namespace}", "--output=json", *arguments).stdout)
         return result
+
+    # Access
+
+    def access(self, mode: str) -> None:
+        """Takes one of ACCESS_MODES, and rewrites the inventories for it."""
+        access.change(self.cluster, mode)
+
+    def as_sudo_user(self) -> contextlib.AbstractContextManager[Path]:
+        """For a with block, which gets the inventory: only a user other than root can log in."""
+        return self._accessed("sudo")
+
+    def behind_jump_host(self, drop: bool = False) -> contextlib.AbstractContextManager[Path]:
+        """Likewise, and the controller reaches only a jump host. Other connections are refused, or else dropped."""
+        return self._accessed("jump-host-drop" if drop else "jump-host")
+
+    @contextlib.contextmanager
+    def _accessed(self, mode: str) -> Iterator[Path]:
+        before = self.cluster.settings.access
+        self.access(mode)
+        try:
+            yield self.inventory()
+        finally:
+            self.access(before)
 
     # Events
 

@@ -5,7 +5,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from lab import baseline, control_plane, hosts, images, network, ssh, upstream, worker
+from lab import baseline, control_plane, hosts, images, jump_host, network, ssh, upstream, worker
 from lab.cluster import Cluster, Node
 from lab.commands import in_parallel
 from lab.errors import LabError
@@ -35,6 +35,8 @@ def build(cluster: Cluster) -> None:
     nodes = [cluster.new_node(name) for name in cluster.founding_names]
     in_parallel(lambda node: hosts.boot(cluster, node), nodes)
     in_parallel(lambda node: worker.prepare(cluster, node, flavour.version, flavour.pod_nameservers), nodes)
+    if cluster.settings.has_jump_host:
+        jump_host.create(cluster)
     flavour.write_inventories()
 
     control_plane.start(cluster)

@@ -2,6 +2,7 @@
 
 from lab.addresses import HUB
 from lab.cluster import Cluster, Node
+from lab.machine import Machine
 
 BRIDGE = "lab0"
 
@@ -34,20 +35,26 @@ def create_bridge(cluster: Cluster) -> None:
 def plug_in(cluster: Cluster, node: Node) -> None:
     pod_ranges = cluster.addresses.pod_ranges(node.number)
     node.network.set_sysctls(ROUTER_SYSCTLS | _bridge_filtering(1))
+    connect(cluster, node, node.number)
     cluster.hub.network.ip(
-        f"link add {node.name} type veth peer eth0 address {_hardware_address(node.number)} netns {node.network.path}",
-        f"link set {node.name} master {BRIDGE} up",
-        *(f"route replace {pods} via {address}" for pods, address in zip(pod_ranges, node.addresses, strict=True)),
+        *(f"route replace {pods} via {address}" for pods, address in zip(pod_ranges, node.addresses, strict=True))
     )
-    node.network.ip(
+
+
+def connect(cluster: Cluster, machine: Machine, number: int) -> None:
+    cluster.hub.network.ip(
+        f"link add {machine.name} type veth peer eth0 address {_hardware_address(number)} netns {machine.network.path}",
+        f"link set {machine.name} master {BRIDGE} up",
+    )
+    machine.network.ip(
         "link set eth0 up",
-        *cluster.addresses.assignments(node.number, "eth0"),
+        *cluster.addresses.assignments(number, "eth0"),
         *(f"route add default via {gateway}" for gateway in cluster.addresses.of(HUB)),
     )
 
 
-def unplug(cluster: Cluster, node: Node) -> None:
-    cluster.hub.network.ip(f"link delete {node.name}")
+def unplug(cluster: Cluster, machine: Machine) -> None:
+    cluster.hub.network.ip(f"link delete {machine.name}")
 
 
 def cut(cluster: Cluster, node: Node) -> None:

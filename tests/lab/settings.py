@@ -7,6 +7,8 @@ from pathlib import Path
 from lab.addresses import MAX_NODES, Addresses
 from lab.errors import LabError
 
+ACCESS_MODES = ["root", "sudo", "jump-host", "jump-host-drop"]
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -19,6 +21,7 @@ class Settings:
     cluster_domain: str = "cluster.local"
     system_default_registry: str = ""
     data_dir: str = ""
+    access: str = "root"
 
     def __post_init__(self) -> None:
         if not 1 <= self.servers <= MAX_NODES or not 0 <= self.agents <= MAX_NODES:
@@ -29,7 +32,13 @@ class Settings:
             raise LabError(f"disable, data_dir and system_default_registry are options of k3s, not of {self.flavour}")
         if self.flavour == "kops" and not self.agents:
             raise LabError("kops needs an agent: its DNS does not run on servers")
+        if self.access not in ACCESS_MODES:
+            raise LabError(f"there is no access mode {self.access}; there are {', '.join(ACCESS_MODES)}")
         Addresses(self.service_cidr)
+
+    @property
+    def has_jump_host(self) -> bool:
+        return self.access.startswith("jump-host")
 
     def save(self, path: Path) -> None:
         draft = path.with_suffix(".new")

@@ -16,7 +16,7 @@ from lab.errors import LabError
 CACHE = Path("/var/cache/clusterdns-lab")
 
 # None of these brings a daemon. libwrap0 is the one library of sshd that the SSH client does not pull in.
-INSTALLED_PACKAGES = ["conntrack", "iproute2", "iptables", "libwrap0", "openssh-client", "python3"]
+INSTALLED_PACKAGES = ["conntrack", "iproute2", "iptables", "libwrap0", "openssh-client", "python3", "sudo"]
 # Only unpacked into the cache, so that the host gets no service, now or at its next boot.
 UNPACKED_PACKAGES = ["busybox-static", "containerd", "containernetworking-plugins", "openssh-server"]
 CONDA_PACKAGES = ["coredns=1.8.4", "etcd=3.4.16", "runc=1.4.1"]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import yaml
 
 from lab import images
-from lab.addresses import api_url
+from lab.addresses import api_url, with_port
 from lab.cluster import Cluster, Node
 from lab.kube import SYSTEM, Object
 from lab.worker import CONTAINERD_SOCKET
@@ -95,7 +95,7 @@ class KubeadmProgram:
     @contextlib.contextmanager
     def _api_server_pod(self, node: Node) -> Iterator[None]:
         """kubeadm learns from these pods where the API listens, and that no other node awaits its upgrade."""
-        endpoint = api_url(node.address).removeprefix("https://")
+        endpoint = with_port(node.address, 6443)
         metadata = {
             "name": f"kube-apiserver-{node.name}",
             "labels": {"component": "kube-apiserver", "tier": "control-plane"},
