@@ -9,7 +9,6 @@ from typing import Any
 from ansible_collections.clusterdns.coredns.plugins.module_utils import _names as names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._k3s import addons, layout
 from ansible_collections.clusterdns.coredns.plugins.module_utils._k3s.roster import K3sRoster, take_k3s_roster
-from ansible_collections.clusterdns.coredns.plugins.module_utils._servers.server import Server
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.nodes import HOST_LABEL, ZONE_LABEL, Node
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Obj, Ref, ref_of
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.live_objects import converged
@@ -18,6 +17,7 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.patches i
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.plan import Plan
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.restore import plan_restore
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.takeover import plan_takeover
+from ansible_collections.clusterdns.coredns.plugins.module_utils._servers.server import Server
 from ansible_collections.clusterdns.coredns.plugins.module_utils._settings.settings import Settings, parse_settings
 from ansible_collections.clusterdns.coredns.plugins.module_utils._yaml import load_documents
 

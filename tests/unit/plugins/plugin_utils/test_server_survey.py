@@ -34,6 +34,8 @@ def survey(tmp_path):
             "data_dir_exists": True,
             "config_path": "/etc/k3s.yaml",
             "write_obstacle": "",
+            "patch_checksums": {},
+            "patch_obstacle": "",
         }
         return describe_server(
             Server("one", ["one", "fd00::1"]), found, K3sConfig(service, [("/etc/k3s.yaml", config)]), None, ""

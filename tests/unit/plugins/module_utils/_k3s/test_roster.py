@@ -1,10 +1,7 @@
 import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._errors import DnsError
-from ansible_collections.clusterdns.coredns.plugins.module_utils._k3s.roster import (
-    LEFT_OUT,
-    refuse_two_clusters,
-    take_k3s_roster,
-)
+from ansible_collections.clusterdns.coredns.plugins.module_utils._k3s.roster import take_k3s_roster
+from ansible_collections.clusterdns.coredns.plugins.module_utils._servers.roster import LEFT_OUT, refuse_two_clusters
 from ansible_collections.clusterdns.coredns.plugins.module_utils._servers.server import Server
 from unit.builders import node, nodes, server, unread
 

@@ -2,8 +2,8 @@ import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils import _names as names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._errors import DnsError
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.selectors import selects
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.additions import supports_same_node_routing
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.corefile import statements
-from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.objects import supports_same_node_routing
 from unit.builders import cluster, container, desired, manifest_text, node, nodes, pod_spec, stock_objects, taint
 
 STOCK = stock_objects()
@@ -110,8 +110,8 @@ def test_the_budget_blocks_no_drain_for_unready_or_per_node_pods():
 
 
 def test_the_users_own_budget_gets_no_second_one():
-    budget = {"metadata": {"name": "mine"}, "spec": {"selector": {"matchLabels": {"k8s-app": "kube-dns"}}}}
-    guarded = cluster().seeing(other_budgets=[budget])
+    budget = names.BUDGET._replace(name="mine").new(spec={"selector": {"matchLabels": {"k8s-app": "kube-dns"}}})
+    guarded = cluster().seeing(neighbours=[budget])
     assert guarded.takeover().desired(names.BUDGET) is None
     with pytest.raises(DnsError, match=r"mine selects the DNS pods.*Delete it"):
         guarded.takeover(mode="per_node")

@@ -41,7 +41,10 @@ def test_the_metrics_port_may_change():
     [
         ({"kind": "Deployment", "spec": {"replicas": 3}}, "Use cluster_dns_replicas"),
         ({"kind": "Deployment", "spec": {"strategy": {"type": "Recreate"}}}, "Use cluster_dns_max_unavailable"),
-        ({"kind": "Deployment", "spec": {"selector": {"matchLabels": {"a": "b"}}}}, "k3s would delete"),
+        (
+            {"kind": "Deployment", "spec": {"selector": {"matchLabels": {"a": "b"}}}},
+            "spec.selector.*deleted and made anew",
+        ),
         ({"kind": "Deployment", "spec": {"template": {"metadata": {"labels": {"k8s-app": None}}}}}, "Service selects"),
         ({"kind": "Deployment", "metadata": {"name": "core-dns"}}, "names another object"),
         ({"kind": "Deployment", "spec": {"template": {"spec": None}}}, "indentation"),

@@ -1,6 +1,7 @@
 import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils import _names as names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._errors import DnsError
+from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import ref_of
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.sizing import pod_to_move
 from unit.builders import (
     anti_affinity,
@@ -16,10 +17,9 @@ from unit.builders import (
     taint,
 )
 
-AUTOSCALER = {
-    "metadata": {"name": "dns"},
-    "spec": {"scaleTargetRef": {"kind": "Deployment", "name": "coredns"}, "minReplicas": 2},
-}
+AUTOSCALER = names.AUTOSCALER._replace(name="dns").new(
+    spec={"scaleTargetRef": {"kind": "Deployment", "name": "coredns"}, "minReplicas": 2, "maxReplicas": 3}
+)
 
 
 @pytest.mark.parametrize(
@@ -64,11 +64,13 @@ def test_the_count_returns_after_a_spell_in_per_node_mode():
     assert cluster(replicas=15).taken_over(mode="per_node").takeover().replicas == 15
 
 
-def test_an_autoscaler_keeps_the_count():
-    scaled = cluster(replicas=2).seeing(autoscalers=[AUTOSCALER])
-    assert scaled.takeover().replicas == 2
-    with pytest.raises(DnsError, match=r"HorizontalPodAutoscaler dns owns.*minReplicas"):
-        scaled.takeover(replicas=4)
+@pytest.mark.parametrize(("variables", "floor"), [({}, 3), ({"replicas": 4}, 4)])
+def test_an_autoscaler_keeps_the_count_and_gets_the_floor(variables, floor):
+    scaled = cluster(replicas=7).seeing(neighbours=[AUTOSCALER])
+    plan = scaled.takeover(**variables)
+    bounds = desired(plan, ref_of(AUTOSCALER))["spec"]
+    assert (bounds["minReplicas"], bounds["maxReplicas"]) == (floor, floor)
+    assert scaled.converged(plan)[names.DEPLOYMENT]["spec"]["replicas"] == 7
 
 
 @pytest.mark.parametrize(

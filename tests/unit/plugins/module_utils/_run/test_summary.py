@@ -1,7 +1,6 @@
 from dataclasses import asdict
 
 import pytest
-from ansible_collections.clusterdns.coredns.plugins.module_utils import _names as names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._run.state import Run
 from ansible_collections.clusterdns.coredns.plugins.module_utils._run.status import assess
 from ansible_collections.clusterdns.coredns.plugins.module_utils._run.summary import failure_of, summarize
@@ -13,8 +12,8 @@ NO_LOSS = "no lookup fails"
 def run_on(members, places=None, same_node=True, **fields):
     places = [each.name for each in members if each.ready] if places is None else places
     service = {"spec": {"trafficDistribution": "PreferSameNode"} if same_node else {}}
-    status = assess({names.DEPLOYMENT: deployment(len(places)), names.SERVICE: service}, pods(*places), members)
-    return Run(plan={"notes": [], "description": []}, status=asdict(status), **fields)
+    status = assess(deployment(len(places)), service, pods(*places), members)
+    return Run(plan={"notes": [], "description": [], "owner": "coredns-ha"}, status=asdict(status), **fields)
 
 
 def summary(members, places=None, same_node=True, **results):
