@@ -23,6 +23,8 @@ PATCHES_SINCE_MINOR = 31
 PATCH_FILE = "corednsdeploymentzz-clusterdns+strategic.yaml"
 _POD = ("spec", "template", "spec")
 _CONTAINER = (*_POD, "containers", {"name": names.CONTAINER})
+# Only our part of these goes in, so that the rest follows kubeadm and the user's own patches.
+_ALWAYS_THERE = ("readinessProbe", "livenessProbe", "nodeSelector")
 
 
 class Kubeadm(Distribution):
@@ -110,7 +112,7 @@ def _fields(overlay: Obj, path: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
             for container in value:
                 item = (*inner, {"name": container["name"]})
                 yield from _fields(container, item) if item == _CONTAINER else [item]
-        elif isinstance(value, dict) and path not in (_POD, _CONTAINER):
+        elif isinstance(value, dict) and (path not in (_POD, _CONTAINER) or key in _ALWAYS_THERE):
             yield from _fields(value, inner)
         elif inner[0] in ("spec", "metadata"):
             yield inner

@@ -1,0 +1,132 @@
+"""kubeadm, with the real kubeadm's upgrade phase; and the clusters that site.yml leaves alone."""
+
+import pytest
+from lab.kube import SYSTEM
+
+from integration.audits import audit
+
+SHAPE = {"flavour": "kubeadm", "servers": 3, "agents": 0}
+pytestmark = pytest.mark.usefixtures("lab")
+
+PATCHES = "/etc/kubernetes/patches"
+USERS_PATCH = "corednsdeployment+strategic.yaml"
+SETTINGS = {"resources": {"limits": {"memory": "0.5Gi"}}, "max_unavailable": "40%", "max_surge": 3, "canary": False}
+
+
+def patch_files(lab):
+    return [lab.exec(["ls", "-A", PATCHES], server).stdout.split() for server in lab.servers]
+
+
+def routing(dns):
+    return dns.get(f"{SYSTEM}/services/kube-dns")["spec"].get("trafficDistribution")
+
+
+def assert_has_the_settings(dns):
+    assert dns.container["resources"]["limits"] == {"memory": "512Mi"}
+    assert dns.spec["strategy"]["rollingUpdate"] == {"maxUnavailable": "40%", "maxSurge": 3}
+    assert len(dns.spec["template"]["spec"]["topologySpreadConstraints"]) == 2
+
+
+def test_failed_change_is_undone_and_reaches_no_disk(lab, run, dns):
+    spec, others = dns.spec, dns.names("configmaps,pdb,leases")
+    with dns.no_lookup_lost():
+        message = run.refusal(image="coredns:0.0.0-missing", canary=False, timeout_seconds=15)
+    assert "The last good state is back" in message
+    assert (dns.spec, routing(dns), dns.names("configmaps,pdb,leases")) == (spec, None, others)
+    assert patch_files(lab) == [[]] * 3
+
+
+def test_fifteen_replicas_a_limit_and_a_strategy_outlast_an_upgrade(lab, run, dns):
+    for server in lab.servers:
+        lab.node(server).write(f"{PATCHES}/{USERS_PATCH}", "spec: {minReadySeconds: 1}\n")
+    corefile = dns.corefile
+    with dns.no_lookup_lost():
+        summary = run.site(replicas=15, **SETTINGS).summary
+        assert not run.site(replicas=15, **SETTINGS).changed
+        assert routing(dns) == "PreferSameNode"
+        tag = lab.upgrade(patches=PATCHES)
+        dns.wait_for_rollout()
+    assert f"--patches {PATCHES}" in summary
+    assert "routing needs a run of site.yml after an upgrade" in summary
+    assert dns.container["image"].endswith(tag)
+    assert_has_the_settings(dns)
+    assert dns.placement == dict.fromkeys(lab.nodes, 5)
+    assert (dns.spec["minReadySeconds"], dns.corefile, routing(dns)) == (1, corefile, None)
+    assert dns.names("pdb") == {"poddisruptionbudget.policy/coredns-ha"}
+
+    template = dns.spec["template"]
+    run.site(replicas=3, **SETTINGS)
+    assert (dns.spec["template"], routing(dns)) == (template, "PreferSameNode")
+
+
+def test_upgrade_without_the_flag_shows_as_drift_and_a_run_repairs_it(lab, run, dns):
+    lab.upgrade()
+    dns.wait_for_rollout()
+    assert dns.container["resources"]["limits"] == {"memory": "170Mi"}
+    stock = dns.spec
+    assert "settings-reset" in audit(run, **SETTINGS).errors
+    with dns.no_lookup_lost():
+        run.site(**SETTINGS)
+        assert_has_the_settings(dns)
+
+        summary = run.restore(canary=False).summary
+    assert "3 of 3 replicas ready" in summary
+    assert (dns.spec, routing(dns), dns.names("pdb")) == (stock, None, set())
+    assert patch_files(lab) == [[USERS_PATCH]] * 3
+    assert "clusterdns" not in str(lab.get("deployment/coredns", "service/kube-dns"))
+    assert "configmap/coredns-ha-backup" not in dns.names("configmaps")
+    assert not run.restore().changed
+
+
+def test_disabled_add_on_is_left_alone_by_an_upgrade_and_needs_no_patch(lab, run, dns):
+    lab.kubeadm.disable_dns()
+    summary = run.site(**SETTINGS).summary
+    spec = dns.spec
+    lab.upgrade()
+    assert (dns.spec, routing(dns)) == (spec, "PreferSameNode")
+    assert "upgrades leave DNS alone" in summary
+    assert not any("clusterdns" in name for names in patch_files(lab) for name in names)
+
+
+def test_unknown_cluster_is_refused(run, dns):
+    dns.kubectl("delete", "configmap/kubeadm-config")
+    spec = dns.spec
+    assert "Its settings belong with the tool that installed it" in run.refusal()
+    assert dns.spec == spec
+
+
+def test_rke2_is_refused_but_can_be_audited_and_scaled(lab, run, dns):
+    """A stand-in for RKE2: this lab's DNS under the names and labels of its chart."""
+    name, api = "rke2-coredns-rke2-coredns", lab.cluster.api
+    labels = {"app.kubernetes.io/name": "rke2-coredns", "app.kubernetes.io/managed-by": "Helm"}
+    deployment, service, config = lab.get("deployment/coredns", "service/kube-dns", "configmap/coredns")["items"]
+    dns.kubectl("delete", "deployment/coredns", "service/kube-dns", "configmap/coredns")
+    deployment["spec"]["replicas"] = 1
+    deployment["spec"]["template"]["spec"]["volumes"][0]["configMap"]["name"] = name
+    for collection, obj in (
+        (f"{SYSTEM}/configmaps", config),
+        (f"{SYSTEM}/services", service),
+        ("/apis/apps/v1/namespaces/kube-system/deployments", deployment),
+    ):
+        api.create(collection, {**obj, "metadata": {"name": name, "labels": labels}})
+    dns.wait_for_rollout(f"deployment/{name}")
+
+    assert "HelmChartConfig kube-system/rke2-coredns" in run.refusal()
+    found = audit(run)
+    assert (found.report["distribution"], found.report["queries"]["failed"]) == ("rke2", 0)
+    assert "HelmChartConfig" in found.findings["not-node-redundant"]["remedy"]
+    result = run.module("coredns_deployment", name=name, min_replicas=2)[0]
+    assert (result["changed"], result["ready_replicas"]) == (True, 2)
+
+
+def test_older_kubeadm_with_only_a_kubeconfig(keeper, run, dns):
+    lab = keeper.fresh(flavour="kubeadm", servers=1, agents=0, kubernetes="1.30")
+    variables = {"replicas": 3, "resources": SETTINGS["resources"], "kubeconfig": str(lab.kubeconfig)}
+    with dns.no_lookup_lost():
+        summary = run.site("-i", "localhost,", **variables).summary
+    assert "Run site.yml again after each upgrade" in summary
+    assert "5 of 5 TCP queries to the replicas, through the API's port-forward" in summary
+    assert dns.container["resources"]["limits"] == {"memory": "512Mi"}
+    lab.upgrade()
+    assert (dns.spec["replicas"], dns.container["resources"]["limits"]) == (3, {"memory": "170Mi"})
+    assert '+            memory: "512Mi"' in run.site("-i", "localhost,", "--check", "--diff", **variables).output
