@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from typing import ClassVar
 
@@ -11,6 +10,7 @@ from .._kube.objects import annotations_of, dig, name_of
 from .._kube.scalers import Proportional, proportional_scalers
 from .._names import DEPLOYMENT
 from .._plan.observation import Observation
+from .._plan.owners_word import last_applied
 from .._servers.roster import Roster
 from .._settings.settings import Settings
 from .._yaml import dump_inline
@@ -82,5 +82,4 @@ class Kubespray(Distribution):
 
 def _applies_a_count(seen: Observation) -> bool:
     """kubespray's template has a count only while its autoscaler is switched off."""
-    applied = annotations_of(seen.dns.workload).get("kubectl.kubernetes.io/last-applied-configuration", "{}")
-    return dig(json.loads(applied), "spec", "replicas") is not None
+    return dig(last_applied(seen.dns.workload), "spec", "replicas") is not None

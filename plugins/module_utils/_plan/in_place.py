@@ -7,7 +7,10 @@ import copy
 from .. import _names as names
 from .._distributions.base import Distribution, Shaped
 from .._errors import DnsError
-from .._kube.objects import Obj, named, pod_spec_of, ref_of
+from .._kube.nodes import HOST_LABEL
+from .._kube.objects import Obj, dig, named, pod_spec_of, ref_of
+from .._kube.selectors import selects
+from .._kube.strategy import Strategy, is_zero
 from .._servers.roster import Roster
 from .._settings.settings import COREFILE_PARTS, PREFIX, Settings
 from . import manifest
@@ -22,6 +25,9 @@ from .patches import apply_patches, merge, refuse_strays
 from .plan import NOTHING_TO_RESTORE, Plan, scope_of
 from .pod_checks import refuse_unworkable_pod
 
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_RELAXED = "Required anti-affinity with maxUnavailable 0 makes rollouts stick, so a spread by host takes its place."
+
 
 def plan_in_place(
     settings: Settings, seen: Observation, roster: Roster, distribution: Distribution, same_node_routing: bool
@@ -33,9 +39,10 @@ def plan_in_place(
 
     routing = {"spec": {"trafficDistribution": manifest.SAME_NODE}} if same_node_routing else {}
     service = apply_patches(merge(base_service, routing), settings.patches)
+    relaxed = _without_deadlock(base)
     overlay = _overlay(settings, pod_spec_of(base), same_node_routing)
     # Tolerations would be added to the distribution's, but ours replace those for lost nodes.
-    bare = merge(base, {"spec": {"template": {"spec": {"tolerations": None}}}})
+    bare = merge(base, {"spec": {"template": {"spec": {"tolerations": None, **relaxed}}}})
     deployment = apply_patches(merge(bare, overlay), settings.patches)
     template = deployment["spec"]["template"]
     refuse_unworkable_pod(template["spec"], lameduck)
@@ -60,6 +67,7 @@ def plan_in_place(
         files=lasting.files,
         description=[*count.description, *lasting.description],
         notes=[
+            *[_RELAXED] * bool(relaxed),
             *lasting.notes,
             *budget_notes(settings, seen),
             *count.notes,
@@ -154,6 +162,18 @@ def _overlay(settings: Settings, pod: Obj, same_node_routing: bool) -> Obj:
         **({"nodeSelector": settings.node_selector} if settings.node_selector else {}),
     }
     return {"spec": {"template": {"spec": copy.deepcopy(spec)}}}
+
+
+def _without_deadlock(base: Obj) -> Obj:
+    """Pods with this rule would go on repelling those of the next upgrade, also if that no longer has it."""
+    terms = dig(pod_spec_of(base), "affinity", "podAntiAffinity", _REQUIRED, default=[])
+    kept = [
+        term
+        for term in terms
+        if term["topologyKey"] != HOST_LABEL or not selects(term.get("labelSelector"), names.POD_LABELS)
+    ]
+    sticks = kept != terms and is_zero(Strategy.of(base).max_unavailable)
+    return {"affinity": {"podAntiAffinity": {_REQUIRED: kept or None}}} if sticks else {}
 
 
 def _spread(present: list[Obj]) -> list[Obj]:
