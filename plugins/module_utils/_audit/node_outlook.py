@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._kube.nodes import open_now
 from .._kube.objects import Obj, dig
 from .._plan.corefile_checks import lameduck_seconds
 from .._run import verdict
@@ -14,12 +15,14 @@ _UNHARMED = "no lookup fails"
 
 def facts_of(subject: Subject) -> Obj:
     """What the outlook needs beside the status and the queries."""
-    dns = subject.seen.dns
+    dns, nodes, seconds = subject.seen.dns, subject.seen.nodes, toleration_seconds(subject)
+    # Matters only while a single node holds all replicas.
+    spare = any(node.name not in subject.status.placement for node in open_now(nodes, subject.template["spec"]))
     return {
-        "servers": [node.name for node in subject.seen.nodes if node.has_role("control-plane")],
-        "replaced_after": NOTICE_SECONDS + toleration_seconds(subject),
+        "servers": [node.name for node in nodes if node.has_role("control-plane") or node.has_role("etcd")],
+        "replaced_after": NOTICE_SECONDS + seconds if spare and seconds is not None else None,
         "drain_obstacle": drain_obstacle(subject),
-        "has_budget": bool(subject.budgets),
+        "has_budget": any(dig(budget, "status", "desiredHealthy") != 0 for budget in subject.budgets),
         "has_lameduck": bool(lameduck_seconds(dns.corefile)),
         "local_only": dig(dns.service, "spec", "internalTrafficPolicy") == "Local",
     }
@@ -48,7 +51,7 @@ def _if_lost(node: str, status: Obj, facts: Obj, others_exposed: bool, others_un
     if node not in status["placement"]:
         return _UNHARMED if status["placement"] else "DNS is down already"
     if len(status["placement"]) == 1:
-        replaced = len(status["nodes"]) > 1 and status["mode"] == "spread" and not for_good
+        replaced = facts["replaced_after"] and status["mode"] == "spread" and not for_good
         return (
             f"all lookups fail for about {facts['replaced_after']} s"
             if replaced

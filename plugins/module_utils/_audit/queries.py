@@ -35,9 +35,7 @@ def findings(run: Run, probes: Probes) -> Iterator[Finding]:
     if loopback := verdict.loopback_nodes(run, probes):
         cause, remedy = verdict.loopback_warning(loopback).rsplit(". ", 1)
         yield finding("loopback-resolver", as_nodes(loopback), f"{cause}.", remedy)
-    problems = "".join(
-        f" {host} {result['problem']}." for host, result in list(probes.items())[:3] if "problem" in result
-    )
+    problems = "".join([f" {host} {result['problem']}." for host, result in probes.items() if "problem" in result][:3])
     unprobed = set(run.status["nodes"]) - set(run.status["lost_nodes"]) - set(results)
     remedy = "Audit with an inventory that lists the nodes, and can reach them."
     if not results:

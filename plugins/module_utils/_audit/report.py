@@ -22,12 +22,14 @@ def build_report(run: Run, probes: Probes) -> Obj:
     found = [*(map(asdict, queries.findings(run, probes)) if exists else ()), *audit["findings"]]
     found.sort(key=lambda each: LEVELS.index(each["severity"]))
     failing = LEVELS[: LEVELS.index(audit["fail_on"]) + 1] if audit["fail_on"] in LEVELS else ()
+    sent = sum(each["queries"] for each in results.values())
     return {
         "format": FORMAT,
         "distribution": audit["distribution"],
         "kubernetes_version": audit["version"],
         "workload": audit["workload"],
-        "queries": {"sent": sum(each["queries"] for each in results.values()), "failed": len(verdict.failures(probes))},
+        # Through the API, the Service's failure is inferred, and no query of its own.
+        "queries": {"sent": sent, "failed": min(sent, len(verdict.failures(probes)))},
         "findings": found,
         "nodes": node_outlook.outlook(run.status, audit["facts"], probes) if exists else {},
         "fail_on": audit["fail_on"],

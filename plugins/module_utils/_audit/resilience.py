@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._kube.nodes import ZONE_LABEL, open_now, usable
+from .._kube.nodes import ZONE_LABEL, open_now, tolerates
 from .._kube.objects import Obj, condition, dig, ref_of
+from .._kube.pods import node_of
 from .._plan.additions import supports_same_node_routing
 from .._plan.manifest import LOST_NODE_TAINTS
 from .._plan.sizing import pod_to_move
@@ -16,6 +17,7 @@ from .subject import Subject
 # Kubernetes's defaults: until it marks a node lost, and from then until it evicts the pods.
 NOTICE_SECONDS = 50
 DEFAULT_TOLERATION_SECONDS = 300
+_NO_SECOND_NODE = "the budget keeps a pod running, and no other node could take its replacement"
 
 
 def findings(subject: Subject) -> Iterator[Finding]:
@@ -31,16 +33,20 @@ def findings(subject: Subject) -> Iterator[Finding]:
             "no-failover",
             as_nodes(node.name for node in subject.seen.nodes if node.has_role("control-plane")),
             "The control plane stops when a server is lost, and nothing then takes a dead replica out of the Service.",
-            "Run three servers, or a replica on every node with same-node routing.",
+            "Run three servers. Until then, only nodes that ask their own replica keep all their lookups.",
         )
-    if subject.is_deployment and len(status.nodes) > 1 and toleration_seconds(subject) >= DEFAULT_TOLERATION_SECONDS:
-        message = f"A replica on a lost node is replaced only after {toleration_seconds(subject)} s or more."
+    seconds = toleration_seconds(subject)
+    if subject.is_deployment and len(status.nodes) > 1 and (seconds is None or seconds >= DEFAULT_TOLERATION_SECONDS):
+        when = "never replaced" if seconds is None else f"replaced only after {seconds} s or more"
+        message = f"A replica on a lost node is {when}."
         yield finding("slow-replacement", [subject.ref], message, subject.remedy("Shorten its tolerationSeconds."))
 
 
-def toleration_seconds(subject: Subject) -> int:
-    given = (each for each in subject.template["spec"].get("tolerations", []) if each.get("key") == LOST_NODE_TAINTS[1])
-    return int(dig(next(given, None), "tolerationSeconds", default=DEFAULT_TOLERATION_SECONDS))
+def toleration_seconds(subject: Subject) -> int | None:
+    """How long a pod stays on a lost node, or None for ever. The first toleration that matches decides."""
+    lost = {"key": LOST_NODE_TAINTS[1], "effect": "NoExecute"}
+    given = (each for each in subject.template["spec"].get("tolerations", []) if tolerates([each], lost))
+    return next((each.get("tolerationSeconds") for each in given), DEFAULT_TOLERATION_SECONDS)
 
 
 def drain_obstacle(subject: Subject) -> str:
@@ -54,13 +60,15 @@ def drain_obstacle(subject: Subject) -> str:
             return "the budget cannot be computed"
         if status.get("desiredHealthy", 0) >= status.get("expectedPods", 0) > 0:
             return "the budget allows no disruption even when every pod is healthy"
+        if status.get("desiredHealthy") and len(subject.homes) == 1:
+            return _NO_SECOND_NODE
     return ""
 
 
 def _placement(subject: Subject) -> Iterator[Finding]:
     status, nodes, pod_spec = subject.status, subject.seen.nodes, subject.template["spec"]
     holders = list(status.placement)
-    if len(usable(nodes, pod_spec)) < 2 and len(nodes) < 2:
+    if len(nodes) < 2:
         yield finding("single-node", as_nodes(status.nodes), "With one node, DNS is not node-redundant.", "Add a node.")
     elif len(holders) == 1:
         yield finding(
@@ -71,8 +79,9 @@ def _placement(subject: Subject) -> Iterator[Finding]:
             if len(open_now(nodes, pod_spec)) > 1
             else "Let the pods use a second node: uncordon or mend one, or tolerate its taints.",
         )
-    if subject.is_deployment and pod_to_move(subject.workload, subject.pods, nodes):
-        shared = [node for node, count in status.placement.items() if count > 1]
+    if subject.is_deployment and (crowded := pod_to_move(subject.workload, subject.pods, nodes)):
+        # The placement counts only ready replicas.
+        shared = {node_of(crowded), *(node for node, count in status.placement.items() if count > 1)}
         message = f"Replicas share {listing(shared)} while another node has none."
         yield finding("replicas-share-node", as_nodes(shared), message, subject.remedy("Spread them by host."))
     zones = {node.name: node.labels.get(ZONE_LABEL) for node in open_now(nodes, pod_spec)}
@@ -114,7 +123,8 @@ def _routing(subject: Subject) -> Iterator[Finding]:
             yield finding("node-without-replica", as_nodes(uncovered), message, "Run a replica on every node.")
         if status.thin_zones:
             message = f"All nodes of the zone {listing(status.thin_zones)} prefer its one replica, and fail with it."
-            yield finding("thin-zone", [subject.ref], message, "Run more replicas: cluster_dns_min_replicas.")
+            remedy = subject.remedy("Run more replicas.", "Run more replicas: cluster_dns_min_replicas.")
+            yield finding("thin-zone", [subject.ref], message, remedy)
 
 
 def _budgets(subject: Subject) -> Iterator[Finding]:
@@ -123,8 +133,10 @@ def _budgets(subject: Subject) -> Iterator[Finding]:
         return
     if obstacle := drain_obstacle(subject):
         remedy = "Keep one budget, with a maxUnavailable of at least 1, and a revisionHistoryLimit above 0."
+        if obstacle == _NO_SECOND_NODE:
+            remedy = "Delete the budget, or let the pods use a second node."
         yield finding("budget-blocks-drain", map(ref_of, budgets), f"No drain can finish: {obstacle}.", remedy)
-    elif not budgets and subject.status.wanted > 1 and len(subject.status.nodes) > 1:
+    elif not budgets and subject.status.wanted > 1 and len(subject.homes) > 1:
         message = "Parallel drains can evict all replicas at once."
         yield finding("no-budget", [subject.ref], message, subject.remedy("Add a PodDisruptionBudget."))
     elif budgets and dig(budgets[0], "spec", "unhealthyPodEvictionPolicy") != "AlwaysAllow":

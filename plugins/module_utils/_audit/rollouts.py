@@ -21,8 +21,7 @@ def findings(subject: Subject, failed_reloads: Sequence[Ref]) -> Iterator[Findin
         remedy = subject.remedy("If it is stuck, the coredns_deployment module frees it.")
         message = f"The last rollout has not finished: {subject.status.obstacle}."
         yield finding("rollout-unfinished", [subject.ref], message, f"Wait if it is under way. {remedy}")
-    if subject.is_deployment:
-        yield from _strategy(subject)
+    yield from _strategy(subject) if subject.is_deployment else _update_strategy(subject)
     if dns.config and not lameduck_seconds(dns.corefile):
         yield finding(
             "no-lameduck",
@@ -37,16 +36,19 @@ def findings(subject: Subject, failed_reloads: Sequence[Ref]) -> Iterator[Findin
             "A changed Corefile failed to load. These pods kept the old one, but a new pod may not start.",
             "See their log and correct the Corefile. The finding stays until the pods are replaced.",
         )
+    container = main_container(subject.workload)
     killed = [
         ref_of(pod)
         for pod in subject.pods
         for state in pod_state.container_states(pod)
-        if "OOMKilled" in (dig(state, when, "terminated", "reason") for when in ("state", "lastState"))
+        if state["name"] == container["name"]
+        and "OOMKilled" in (dig(state, when, "terminated", "reason") for when in ("state", "lastState"))
     ]
     if killed:
-        limit = dig(main_container(subject.workload), "resources", "limits", "memory", default="none")
+        limit = dig(container, "resources", "limits", "memory", default="none")
         message = f"CoreDNS was killed for lack of memory in {counted(len(killed), 'pod')}; its limit is {limit}."
-        yield finding("oom-killed", killed, message, "Raise the memory limit: cluster_dns_resources.")
+        remedy = subject.remedy("Raise the memory limit.", "Raise the memory limit: cluster_dns_resources.")
+        yield finding("oom-killed", killed, message, remedy)
 
 
 def _strategy(subject: Subject) -> Iterator[Finding]:
@@ -57,7 +59,17 @@ def _strategy(subject: Subject) -> Iterator[Finding]:
     except DnsError as error:
         cause, remedy = str(error).rsplit(". ", 1)
         yield finding("rollout-deadlock", [subject.ref], f"{cause}.", remedy)
-    if 0 < count <= strategy.stoppable(count):
+    yield from _outage(subject, strategy.stoppable(count))
+
+
+def _update_strategy(subject: Subject) -> Iterator[Finding]:
+    if rolling := dig(subject.workload, "spec", "updateStrategy", "rollingUpdate"):
+        strategy = Strategy(rolling.get("maxUnavailable", 1), rolling.get("maxSurge", 0))
+        yield from _outage(subject, strategy.stoppable(subject.status.wanted, round_up=True))
+
+
+def _outage(subject: Subject, stoppable: int) -> Iterator[Finding]:
+    if 0 < subject.status.wanted <= stoppable:
         yield finding(
             "rollout-outage",
             [subject.ref],

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from .._distributions.base import Distribution
 from .._kube import pods as pod_state
+from .._kube.nodes import Node, usable
 from .._kube.objects import Obj, Ref, labels_of, ref_of
 from .._kube.selectors import selects
 from .._plan.observation import Observation
@@ -32,6 +33,10 @@ class Subject:
         return self.ref.kind == "Deployment"
 
     @property
+    def homes(self) -> list[Node]:
+        return usable(self.seen.nodes, self.template["spec"])
+
+    @property
     def pods(self) -> list[Obj]:
         return [pod for pod in self.seen.pods if pod_state.belongs_to(pod, self.workload)]
 
@@ -45,7 +50,7 @@ class Subject:
             and any(selects(obj["spec"].get("selector"), labels_of(pod)) for pod in self.pods)
         ]
 
-    def remedy(self, by_hand: str) -> str:
+    def remedy(self, by_hand: str, served: str = "Run site.yml.") -> str:
         """site.yml where it serves, and else what to set and where."""
         elsewhere = self.distribution.settings_belong
-        return f"{by_hand} {elsewhere.partition(': ')[0].rstrip('.')}." if elsewhere else "Run site.yml."
+        return f"{by_hand} {elsewhere.partition(': ')[0].rstrip('.')}." if elsewhere else served
