@@ -52,7 +52,7 @@ def _scalers(subject: Subject) -> Iterator[Finding]:
     owners = [*map(ref_of, horizontal), *(ref_of(each.deployment) for each in proportional if each.runs)]
     if len(owners) > 1:
         yield finding("two-scalers", owners, "Several autoscalers undo each other's counts.", "Keep one.")
-    if horizontal and not subject.seen.has_metrics_api:
+    if any(map(scalers.needs_metrics_api, horizontal)) and not subject.seen.has_metrics_api:
         cause, remedy = NO_METRICS.split(". ")
         yield finding("no-metrics-api", map(ref_of, horizontal), f"{cause}.", remedy)
 
@@ -90,7 +90,8 @@ def _edited(subject: Subject, roster: Roster) -> Iterator[Finding]:
     # kubeadm replaces the object whole, the record with it.
     replaced = [] if changes_of(subject.workload) else [subject.workload]
     if overwritten or replaced:
-        fields = {str(change["path"][-1]) for obj in overwritten for change in undone_changes(obj)}
+        paths = [change["path"] for obj in overwritten for change in undone_changes(obj)]
+        fields = {next(step for step in reversed(path) if isinstance(step, str)) for path in paths}
         what = f"the fields {listing(fields)}" if fields and not replaced else "the Deployment"
         message = f"The settings have drifted: an upgrade or an edit has reset {what} since the last run."
         yield finding("settings-reset", map(ref_of, overwritten + replaced), message, "Run site.yml.")

@@ -24,8 +24,11 @@ def detect(seen: Observation, wanted: str = "auto") -> Distribution:
         found = found if seen.dns.service and taken & set(seen.dns.service["spec"]["clusterIPs"]) else K3s()
     if wanted == "auto" or isinstance(found, (Rke2, Helm)):
         return found
-    if isinstance(found, K3s) and wanted != found.name:
-        raise DnsError(f"cluster_dns_distribution is {wanted}, but the cluster runs {seen.version}. Remove it.")
+    # k3s is served by a takeover and the others in place, so neither may be forced on the other.
+    if wanted != found.name and K3s.name in (wanted, found.name) and not isinstance(found, Unknown):
+        raise DnsError(
+            f"cluster_dns_distribution is {wanted}, but the cluster runs {found.title} ({seen.version}). Remove it."
+        )
     return next(each for each in _DISTRIBUTIONS if each.name == wanted)
 
 

@@ -46,6 +46,20 @@ def proportional_scalers(target: Ref, objects: Iterable[Obj]) -> list[Proportion
     return found
 
 
+def needs_metrics_api(autoscaler: Obj) -> bool:
+    """One that scales on custom or external metrics has its own source."""
+    metrics = autoscaler["spec"].get("metrics") or [{"type": "Resource"}]
+    return any(each["type"] in ("Resource", "ContainerResource") for each in metrics)
+
+
+def linear_cap(config: Obj | None) -> int | None:
+    """The most replicas that these parameters allow. Broken ones are for `with_bounds` to report."""
+    try:
+        return int(json.loads(dig(config, "data", "linear"))["max"])
+    except (ValueError, TypeError, KeyError):
+        return None
+
+
 def refuse_rivals(scalers: Sequence[Obj]) -> None:
     if len(scalers) > 1:
         raise DnsError(

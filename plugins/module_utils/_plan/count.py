@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 from .. import _names as names
 from .._api import parse_quantity
@@ -12,7 +13,8 @@ from .._kube import scalers, strategy
 from .._kube.nodes import usable
 from .._kube.objects import Obj, dig, named, ref_of
 from .._settings.settings import Settings
-from .._text import counted
+from .._settings.values import reject
+from .._text import counted, listing
 from .edits import edited, original
 from .observation import Observation
 from .patches import apply_patches, merge
@@ -52,7 +54,7 @@ def find_scalers(seen: Observation) -> tuple[list[Obj], list[scalers.Proportiona
 def untouched_scalers(seen: Observation) -> list[Obj]:
     """Their objects with our changes taken back. Parameters come first, so that none starts with stale ones."""
     horizontal, proportional = find_scalers(seen)
-    configs = [original(config) for each in proportional if (config := seen.find(each.config))]
+    configs = [config for each in proportional if (config := _parameters(seen, each))]
     return [edited(obj, obj) for obj in (*configs, *(each.deployment for each in proportional), *horizontal)]
 
 
@@ -72,10 +74,11 @@ def plan_count(settings: Settings, seen: Observation, template: Obj, objection: 
     refuse_homeless(homes, template)
     most = room.places if room else None
     horizontal, proportional = find_scalers(seen)
+    running = [each for each in proportional if each.runs]
     # A default floor gives way to any ceiling. One that the user asks for does not.
     ceilings = [most, settings.max_replicas if settings.autoscale else None, *map(_default_cap, horizontal)]
+    ceilings += [scalers.linear_cap(_parameters(seen, each)) for each in running if not settings.autoscale]
     floor = settings.replicas or settings.min_replicas or min(filter(None, [replicas_by_size(homes), *ceilings]))
-    running = [each for each in proportional if each.runs]
     if settings.autoscale and (reason := objection(seen, running, floor)):
         raise DnsError(f"cluster_dns_autoscale would put two autoscalers on the DNS Deployment. {reason}")
     scalers.refuse_rivals([*horizontal, *(each.deployment for each in running if not settings.autoscale)])
@@ -115,9 +118,13 @@ def _default_cap(autoscaler: Obj) -> int:
     return int(dig(autoscaler, "spec", "minReplicas" if owned else "maxReplicas", default=1))
 
 
-def _with_proportional(settings: Settings, seen: Observation, scaler: scalers.Proportional, floor: int) -> list[Obj]:
+def _parameters(seen: Observation, scaler: scalers.Proportional) -> Obj | None:
     live = seen.find(scaler.config)
-    config = live and original(live)
+    return live and original(live)
+
+
+def _with_proportional(settings: Settings, seen: Observation, scaler: scalers.Proportional, floor: int) -> list[Obj]:
+    config = _parameters(seen, scaler)
     wanted = scalers.with_bounds(scaler, config, floor, exact=bool(settings.replicas))
     stopped = merge(scaler.deployment, {"spec": {"replicas": 0}} if settings.autoscale else {})
     return [edited(config or {}, wanted), edited(scaler.deployment, stopped)]
@@ -126,22 +133,39 @@ def _with_proportional(settings: Settings, seen: Observation, scaler: scalers.Pr
 def _with_horizontal(settings: Settings, seen: Observation, autoscaler: Obj, floor: int) -> Count:
     wanted = scalers.with_floor(autoscaler, floor, settings.max_replicas if settings.autoscale else None)
     least, most = wanted["spec"]["minReplicas"], wanted["spec"]["maxReplicas"]
-    notes = [] if seen.has_metrics_api else [NO_METRICS]
+    notes = [NO_METRICS] if scalers.needs_metrics_api(autoscaler) and not seen.has_metrics_api else []
     if settings.replicas:
         notes.append(f"cluster_dns_replicas is only the floor of {ref_of(wanted)}. Delete that for an exact count.")
     line = f"Your {ref_of(wanted)} owns the count, between {least} and {most}, by its own metrics."
     return Count(least, True, [edited(autoscaler, wanted)], description=[line], notes=notes)
 
 
+def _cpu_request(container: Obj) -> object:
+    """A pod without a request gets its limit as one."""
+    return dig(container, "resources", "requests", "cpu", default=dig(container, "resources", "limits", "cpu"))
+
+
+def _cores(amount: object) -> Decimal:
+    try:
+        return parse_quantity(amount or 0)
+    except ValueError:
+        reject(amount, "The cpu request", "a quantity such as 100m")
+
+
 def _with_ours(settings: Settings, seen: Observation, template: Obj, floor: int, ceiling: int) -> Count:
-    resources = named(template["spec"]["containers"], names.CONTAINER).get("resources")
-    request = dig(resources, "requests", "cpu") or dig(resources, "limits", "cpu")
-    if not request or not parse_quantity(request):
+    containers = template["spec"]["containers"]
+    request = _cpu_request(named(containers, names.CONTAINER))
+    if not _cores(request):
         raise DnsError(
             "cluster_dns_autoscale needs a CPU request to measure against. Set one in cluster_dns_resources."
         )
     notes = [] if seen.has_metrics_api else [NO_METRICS]
-    if parse_quantity(request) < parse_quantity(_SMALL_CPU_REQUEST):
+    if unmeasured := [each["name"] for each in containers if _cpu_request(each) is None]:
+        notes.append(
+            f"The HorizontalPodAutoscaler cannot scale while the container {listing(unmeasured)} has no CPU request. "
+            f"Give it one in cluster_dns_patches."
+        )
+    if _cores(request) < _cores(_SMALL_CPU_REQUEST):
         notes.append(
             f"{settings.cpu_target_percent}% of a CPU request of {request} is so little that the count will swing. "
             f"Request {_SMALL_CPU_REQUEST} or more."

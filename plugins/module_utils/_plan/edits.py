@@ -34,7 +34,8 @@ def changes_of(obj: Obj | None) -> list[Obj]:
         record = json.loads(annotations_of(obj).get(names.CHANGES_ANNOTATION, "null"))
         if record and record["format"] != names.FORMAT:
             raise DnsError(f"{ref_of(obj or {})} was changed by a newer release of this collection. Upgrade it.")
-        return list(record["changes"]) if record else []
+        changes = record["changes"] if record else []
+        return [{"path": list(each["path"]), "was": each["was"], "is": each["is"]} for each in changes]
     except (ValueError, TypeError, KeyError) as error:
         raise DnsError(
             f"The annotation {names.CHANGES_ANNOTATION} of {ref_of(obj or {})} is damaged. Remove it; the present "
@@ -53,6 +54,9 @@ def original(live: Obj) -> Obj:
     for change in changes_of(live):
         if change not in overwritten:
             put(result, change["path"], change["was"])
+    if overwritten and result["kind"] == "HorizontalPodAutoscaler":
+        # The owner's new floor may be above the ceiling that comes back, which the API would reject.
+        result["spec"]["maxReplicas"] = max(result["spec"]["maxReplicas"], result["spec"].get("minReplicas", 1))
     result["metadata"].get("annotations", {}).pop(names.CHANGES_ANNOTATION, None)
     return result
 

@@ -13,6 +13,8 @@ from .._kube.objects import Obj, Ref, command_lines, dig, labels_of, name_of, na
 from .._kube.selectors import selects
 from .corefile import statements
 
+_REVERSE_ZONE = re.compile(r"(in-addr|ip6)\.arpa\.?$|/")
+
 
 class Installation(NamedTuple):
     # The Deployment, or the DaemonSet where that is what serves.
@@ -27,16 +29,19 @@ class Installation(NamedTuple):
     @property
     def domain(self) -> str:
         zones = [line.split()[1:] for line in statements(self.corefile) if line.split()[:1] == ["kubernetes"]]
-        forward = (zone.strip(".").lower() for line in zones for zone in line if not re.search(r"\.arpa\.?$|/", zone))
+        forward = (zone.strip(".").lower() for line in zones for zone in line if not _REVERSE_ZONE.search(zone))
         return next(filter(None, forward), "cluster.local")
 
 
 def locate(objects: Sequence[Obj]) -> Installation:
     def rank(workload: Obj) -> tuple[bool, ...]:
-        usual = ref_of(workload) in (names.DEPLOYMENT, names.DAEMON_SET)
         serves = dig(workload, "spec", "replicas") != 0
-        is_deployment = workload["kind"] == "Deployment"
-        return usual, serves, selects(dig(workload, "spec", "selector"), names.POD_LABELS), is_deployment
+        # One that was replaced is often left behind, at 0 and without its Service.
+        in_use = serves or service_of(workload, objects) is not None
+        # A CoreDNS that serves something else than the cluster may have the usual name, but not this label.
+        labelled = selects({"matchLabels": names.POD_LABELS}, labels_of(workload["spec"]["template"]))
+        usual = ref_of(workload) in (names.DEPLOYMENT, names.DAEMON_SET)
+        return in_use, labelled, serves, usual, workload["kind"] == "Deployment"
 
     candidates = [
         obj
@@ -59,19 +64,24 @@ def service_of(workload: Obj, objects: Sequence[Obj]) -> Obj | None:
         and ref_of(obj).namespace == ref_of(workload).namespace
         and obj["spec"].get("selector")
         and obj["spec"].get("clusterIP") != "None"
+        and obj["spec"].get("type") != "ExternalName"
         and selects({"matchLabels": obj["spec"]["selector"]}, labels_of(workload["spec"]["template"]))
         and any(port["port"] == 53 for port in obj["spec"].get("ports", []))
     ]
 
-    def rank(service: Obj) -> tuple[bool, bool, bool]:
+    def rank(service: Obj) -> tuple[bool, ...]:
         marked = labels_of(service).get("kubernetes.io/cluster-service") == "true"
-        return not name_of(service).endswith("-upstream"), marked, ref_of(service) == names.SERVICE
+        usual, alike = ref_of(service) == names.SERVICE, name_of(service) == name_of(workload)
+        inner = service["spec"].get("type", "ClusterIP") == "ClusterIP"
+        return not name_of(service).endswith("-upstream"), usual, marked, alike, inner
 
     return max(fronts, key=rank, default=None)
 
 
 def mounted_configs(workload: Obj) -> list[Ref]:
-    mounted = (dig(volume, "configMap", "name") for volume in pod_spec_of(workload).get("volumes", []))
+    volumes = pod_spec_of(workload).get("volumes", [])
+    sources = (each for volume in volumes for each in dig(volume, "projected", "sources", default=[volume]))
+    mounted = (dig(source, "configMap", "name") for source in sources)
     return [Ref("ConfigMap", name, ref_of(workload).namespace) for name in mounted if name]
 
 
@@ -87,6 +97,8 @@ def cache_addresses(objects: Sequence[Obj]) -> list[str]:
         for obj in objects
         if obj["kind"] == "DaemonSet"
         for words in command_lines(obj)
+        # Without an interface of its own, as under Cilium's redirect policy, it is asked at the Service's address.
+        if "false" not in values_of(words, "setupinterface")
         for value in values_of(words, "localip")
         for address in value.split(",")
     ]
@@ -96,13 +108,14 @@ def cache_addresses(objects: Sequence[Obj]) -> list[str]:
 
 def _is_address(text: str) -> bool:
     try:
-        ipaddress.ip_address(text)
+        return not ipaddress.ip_address(text).is_unspecified
     except ValueError:
         return False
-    return True
 
 
 def _runs_coredns(obj: Obj) -> bool:
     container = main_container(obj)
     is_coredns = container.get("name") == names.CONTAINER or "coredns" in container.get("image", "")
-    return obj["kind"] in ("Deployment", "DaemonSet") and is_coredns and not cache_addresses([obj])
+    if obj["kind"] not in ("Deployment", "DaemonSet") or not is_coredns:
+        return False
+    return not any(values_of(words, "localip") for words in command_lines(obj))
