@@ -1,30 +1,118 @@
 """An API that keeps its objects in a dictionary."""
 
+import contextlib
 import copy
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Iterator
 from typing import Any
 
+from ansible_collections.clusterdns.coredns.plugins.module_utils._api import parse_quantity
+from ansible_collections.clusterdns.coredns.plugins.module_utils._errors import DnsError
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Obj, Ref, labels_of, ref_of
+
+# What a pod's port replies to the bytes that it is sent.
+Listener = Callable[[bytes], bytes]
+
+_PROBE_DEFAULTS = {"periodSeconds": 10, "timeoutSeconds": 1, "successThreshold": 1, "failureThreshold": 3}
+_DEFAULTS: dict[str, Obj] = {
+    "containers": {"imagePullPolicy": "IfNotPresent", "terminationMessagePath": "/dev/termination-log"},
+    "readinessProbe": _PROBE_DEFAULTS,
+    "livenessProbe": _PROBE_DEFAULTS,
+    "httpGet": {"scheme": "HTTP"},
+    "configMap": {"defaultMode": 420},
+    "ports": {"protocol": "TCP"},
+}
+_DROPPED_IF_EMPTY = ("annotations", "labels", "nodeSelector", "limits", "requests", "tolerations", "env")
+
+
+def stored(value: Any, field: str = "") -> Any:
+    """What the API server makes of an object: it adds defaults, drops what is empty and respells quantities."""
+    if isinstance(value, list):
+        return [stored(each, field) for each in value]
+    if not isinstance(value, dict):
+        return value
+    if field in ("limits", "requests"):
+        return {name: _respelt(name, amount) for name, amount in value.items()}
+    fields = {key: stored(each, key) for key, each in (_DEFAULTS.get(field, {}) | value).items()}
+    return {key: each for key, each in fields.items() if each or key not in _DROPPED_IF_EMPTY}
+
+
+def _respelt(name: str, amount: object) -> str:
+    number = parse_quantity(amount)
+    if name == "cpu":
+        return f"{int(number * 1000)}m" if number % 1 else str(int(number))
+    units = (("Gi", 1 << 30), ("Mi", 1 << 20), ("", 1))
+    return next(f"{int(number // size)}{unit}" for unit, size in units if number % size == 0)
+
+
+class _Connection:
+    def __init__(self, listener: Listener) -> None:
+        self._listener, self._sent = listener, b""
+
+    def settimeout(self, _seconds: float) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+    def sendall(self, data: bytes) -> None:
+        self._sent += data
+
+    def makefile(self, _mode: str) -> io.BytesIO:
+        return io.BytesIO(self._listener(self._sent))
 
 
 class FakeApi:
-    def __init__(self) -> None:
+    def __init__(self, version: str = "") -> None:
         self.objects: dict[Ref, Obj] = {}
+        self.optional_kinds: dict[str, set[str]] = {}
+        # By pod name and port. The port-forward to any other is refused.
+        self.listeners: dict[tuple[str, int], Listener] = {}
+        self.written: list[Ref] = []
+        self.tunnels: list[Ref] = []
+        self._version = version
+
+    def version(self) -> str:
+        return self._version
+
+    def kinds(self, group_version: str) -> set[str]:
+        return self.optional_kinds.get(group_version, set())
 
     def get(self, ref: Ref) -> Obj | None:
-        return copy.deepcopy(self.objects.get(ref))
-
-    def find(self, kind: str, _namespace: str, label: str) -> list[Obj]:
-        return [copy.deepcopy(obj) for ref, obj in self.objects.items() if ref.kind == kind and label in labels_of(obj)]
-
-    def create(self, obj: Obj) -> Obj:
-        self.objects[ref_of(obj)] = copy.deepcopy(obj)
+        obj: Obj | None = stored(self.objects.get(ref))
         return obj
 
-    def update(self, ref: Ref, change: Callable[[Obj | None], Obj | None]) -> tuple[Obj | None, Obj | None]:
+    def find(self, kind: str, namespace: str = "", labels: str = "") -> list[Obj]:
+        terms = [term.partition("=") for term in labels.split(",") if term]
+        return [
+            stored(self.objects[ref])
+            for ref in sorted(ref for ref in self.objects if ref.kind == kind and namespace in ("", ref.namespace))
+            if all(
+                labels_of(self.objects[ref]).get(key) == value if equals else key in labels_of(self.objects[ref])
+                for key, equals, value in terms
+            )
+        ]
+
+    def create(self, obj: Obj, dry_run: bool = False) -> Obj:
+        if not dry_run:
+            self.objects[ref_of(obj)] = copy.deepcopy(obj)
+            self.written.append(ref_of(obj))
+        return dict(stored(obj))
+
+    def update(
+        self, ref: Ref, change: Callable[[Obj | None], Obj | None], dry_run: bool = False
+    ) -> tuple[Obj | None, Obj | None]:
         before = self.get(ref)
         wanted = change(self.get(ref))
-        return before, before if wanted is None else self.create(wanted)
+        return before, before if wanted is None or wanted == before else self.create(wanted, dry_run)
 
     def delete(self, ref: Ref, **_options: Any) -> None:
-        self.objects.pop(ref, None)
+        if self.objects.pop(ref, None):
+            self.written.append(ref)
+
+    @contextlib.contextmanager
+    def tunnel(self, pod: Ref, port: int) -> Iterator[_Connection]:
+        self.tunnels.append(pod)
+        if (pod.name, port) not in self.listeners:
+            raise DnsError(f"The API could not forward a port of {pod}: Forbidden.")
+        yield _Connection(self.listeners[pod.name, port])

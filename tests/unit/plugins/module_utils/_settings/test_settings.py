@@ -91,6 +91,11 @@ def test_a_bad_value_is_refused_with_its_name_and_the_remedy(name, value, remedy
         ({"max_unavailable": "0%", "max_surge": "0"}, "both 0.*Raise one"),
         ({"replicas": 2, "min_replicas": 3}, "below cluster_dns_min_replicas.*Set only one"),
         ({"corefile": ".:53 {}", "log_queries": True}, "cluster_dns_log_queries would be ignored. Keep one"),
+        ({"autoscale": "yes", "replicas": 3}, "cluster_dns_replicas both decide.*cluster_dns_min_replicas"),
+        ({"autoscale": True, "mode": "per_node"}, "per_node both decide the count"),
+        ({"autoscale": True, "min_replicas": "10", "max_replicas": "9"}, r"max_replicas \(9\) is below"),
+        ({"use_k8s_auth": True, "kubeconfig": "~/.kube/config"}, "both name the credentials"),
+        ({"context": "staging"}, "cluster_dns_kubeconfig, which is not set"),
     ],
 )
 def test_values_that_contradict_each_other_are_refused(variables, message):
@@ -110,6 +115,11 @@ def test_a_value_of_any_shape_is_taken_or_refused_by_name(odd):
             refusals[variable] = str(error)
     assert refusals
     assert [message for variable, message in refusals.items() if variable not in message] == []
+
+
+def test_a_switch_typed_as_false_contradicts_nothing():
+    given = settings(autoscale="false", replicas="3", use_k8s_auth="no", kubeconfig="admin.conf")
+    assert (given.autoscale, given.use_k8s_auth) == (False, False)
 
 
 def test_a_corefile_from_a_windows_editor_is_cleaned():
