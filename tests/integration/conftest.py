@@ -1,39 +1,41 @@
 """Each test module names its lab in SHAPE, and gets it in the stock state. Its tests share it, in order."""
 
-import os
-
 import pytest
-from lab import Lab
+from lab.tests.keeper import keeper
 
 from integration.dns_state import DnsState
 from integration.playbooks import Playbooks
 
+__all__ = ["keeper"]
 
-class LabKeeper:
-    """Keeps one lab at a time, and resets it for the next module that wants the same shape."""
+# The longest files start first, so that the workers end together. Files that are not listed go before these.
+# The short ones at the end are grouped by shape, since a reset costs half of what a new lab does.
+ORDER = [
+    "integration/test_interruption.py",
+    "integration/test_node_loss.py",
+    "integration/test_per_node.py",
+    "integration/test_takeover.py",
+    "integration/test_rollback_and_drift.py",
+    "integration/test_small_clusters.py",
+    "integration/test_rollouts_and_drains.py",
+    "integration/test_leaving_and_arriving.py",
+    "integration/test_corefile.py",
+    "integration/test_molecule.py",
+    "integration/test_networks.py",
+    "tests/test_takeover_cases.py",
+    "integration/test_modules.py",
+    "integration/test_refusals.py",
+    "tests/test_bring_up.py",
+    "tests/test_promises.py",
+    "tests/test_verbs.py",
+    "tests/test_probe.py",
+    "tests/test_deploy_controller.py",
+]
 
-    def __init__(self):
-        self.lab = Lab(f"test-{os.getpid()}")
-        self._shape = None
 
-    def fresh(self, **shape):
-        if shape == self._shape:
-            self.lab.reset()
-        else:
-            self._shape = None
-            self.lab.down()
-            self.lab.up(**shape)
-            self._shape = shape
-        return self.lab
-
-
-@pytest.fixture(scope="session")
-def keeper():
-    if os.geteuid() != 0:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("a lab needs root")
-    keeper = LabKeeper()
-    with keeper.lab:
-        yield keeper
+def pytest_collection_modifyitems(items):
+    ranks = {name: rank for rank, name in enumerate(ORDER)}
+    items.sort(key=lambda item: ranks.get("/".join(item.path.parts[-2:]), -1))
 
 
 @pytest.fixture(scope="module")
@@ -55,4 +57,4 @@ def dns(keeper):
 def adopted(lab, run, dns):
     """Lets a test that follows the takeover also run alone."""
     if "addon.k3s.cattle.io/coredns-ha" not in dns.names("addons"):
-        run.site()
+        run.site(canary=False)

@@ -5,7 +5,7 @@ from lab.waiting import wait_for
 
 from integration.dns_state import IMAGE
 
-SHAPE = {"servers": 3, "agents": 0}
+SHAPE = {"servers": 2, "agents": 0}
 pytestmark = pytest.mark.usefixtures("lab")
 
 USERS_OWN = {
@@ -14,23 +14,24 @@ USERS_OWN = {
 }
 
 
-def test_node_with_only_a_loopback_resolver_is_named_before_any_change(lab, run, dns):
-    node = next(node for node in lab.nodes if node not in dns.placement)
+@pytest.fixture
+def loopback_node(lab, dns):
+    """A node whose only resolver is on the loopback address."""
+    node = next((node for node in lab.nodes if node not in dns.placement), lab.nodes[-1])
     original = lab.node(node).read("/etc/resolv.conf")
     lab.exec("echo nameserver 127.0.0.53 >/etc/resolv.conf", node, check=True)
+    yield node
+    lab.exec("cat >/etc/resolv.conf", node, input=original, check=True)
+
+
+def test_node_with_only_a_loopback_resolver_is_named_before_any_change(run, dns, loopback_node):
     before = dns.snapshot()
     message = run.refusal()
-    assert f"The resolv.conf of {node}" in message
+    assert f"The resolv.conf of {loopback_node}" in message
     assert dns.snapshot() == before
 
-    run.site(upstreams=[lab.add_upstream({"example.com": "192.0.2.77"}).address])
-    lab.exec("cat >/etc/resolv.conf", node, input=original, check=True)
-    assert len(dns.pods) == 3
-    for pod in dns.pods:
-        assert lab.query(node, "example.com", server=pod["status"]["podIP"]).records == ["192.0.2.77"]
 
-
-def test_settings_work_together_with_node_names_and_coredns_custom(lab, run, dns):
+def test_settings_work_together_with_node_names_and_coredns_custom_on_every_node(lab, run, dns, loopback_node):
     general = lab.add_upstream({"example.com": "192.0.2.31", "www.new.example": "192.0.2.32"})
     corporate = lab.add_upstream({"wiki.corp.example": "192.0.2.41"})
     secure = lab.add_upstream({"bank.secure.example": "192.0.2.51"}, tls_name="dot.example")
@@ -62,6 +63,9 @@ def test_settings_work_together_with_node_names_and_coredns_custom(lab, run, dns
         "any.own.example": "192.0.2.99",
     }
     assert {name: lab.query("server1", name).records for name in expected} == {n: [a] for n, a in expected.items()}
+    assert dns.placement == dict.fromkeys(lab.nodes, 1)
+    for pod in dns.pods:
+        assert lab.query(loopback_node, "example.com", server=pod["status"]["podIP"]).records == ["192.0.2.31"]
     assert not [each for each in general.queries() if each.name.endswith(("corp.example", "secure.example"))]
     assert {each.name for each in corporate.queries()} - {"."} == {"wiki.corp.example"}
     assert {each.transport for each in secure.queries()} == {"tls"}

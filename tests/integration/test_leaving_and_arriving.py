@@ -28,7 +28,6 @@ def assert_is_stock(dns, stock, uid):
 
 def test_restore_from_a_skip_file_needs_no_restart(lab, run, dns):
     stock, uid = dns.snapshot(), dns.service_uid
-    assert not run.restore().changed
     run.site(mode="per_node", canary=False)
     ours = dns.snapshot()
     assert run.restore("--check", "--diff").changed

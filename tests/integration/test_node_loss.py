@@ -71,7 +71,8 @@ def test_runs_with_the_first_server_dead(lab, run, dns):
 
 
 def test_without_a_local_replica_lookups_fail_until_the_loss_is_noticed_even_with_no_toleration(lab, run, dns):
-    run.site(replicas=2, node_loss_toleration_seconds=0)
+    if dns.spec["replicas"] != 2:
+        run.site(replicas=2, node_loss_toleration_seconds=0)
     victim, holder = dns.placement
     (uncovered,) = set(lab.nodes) - {victim, holder}
     result, times = lose(lab, dns, victim, replicas=2)

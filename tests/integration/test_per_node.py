@@ -4,26 +4,22 @@ import time
 
 import pytest
 
-SHAPE = {"servers": 3, "agents": 1}
+SHAPE = {"servers": 2, "agents": 0}
 pytestmark = pytest.mark.usefixtures("lab")
 
 
-def test_tainted_node_without_a_replica_resolves_through_others_and_is_named(lab, run, dns):
-    dns.kubectl("taint", "node", "agent1", "dedicated=gpu:NoSchedule")
+def test_tainted_node_without_a_replica_and_a_proxy_that_ignores_the_preference_are_named(lab, run, dns):
+    agent = lab.join("agent")
+    dns.kubectl("taint", "node", agent, "dedicated=gpu:NoSchedule")
+    lab.ignore_hints("server2")
     with dns.no_lookup_lost():
         summary = run.site().summary
-    assert dns.placement == dict.fromkeys(lab.servers, 1)
-    assert lab.get("service/kube-dns")["spec"]["internalTrafficPolicy"] == "Cluster"
-    assert "No replica runs on agent1" in summary
-
-
-@pytest.mark.usefixtures("adopted")
-def test_proxy_that_ignores_the_preference_is_found_out(lab, run):
-    lab.ignore_hints("server2")
-    summary = run.site().summary
     lab.ignore_hints("server2", ignore=False)
-    assert lab.get("service/kube-dns")["spec"]["trafficDistribution"] == "PreferSameNode"
-    assert "is in effect on server1, server3" in summary
+    assert dns.placement == dict.fromkeys(lab.servers, 1)
+    service = lab.get("service/kube-dns")["spec"]
+    assert (service["internalTrafficPolicy"], service["trafficDistribution"]) == ("Cluster", "PreferSameNode")
+    assert f"No replica runs on {agent}" in summary
+    assert "is in effect on server1" in summary
     assert "is not in effect on server2" in summary
 
 
@@ -34,7 +30,7 @@ def test_switch_join_drain_node_loss_and_switch_back(lab, run, dns):
     with dns.no_lookup_lost():
         summary = run.site(mode="per_node").summary
     assert (dns.placement, dns.spec["replicas"]) == (dict.fromkeys(lab.nodes, 1), 0)
-    assert "Same-node routing is in effect on agent1, server1, server2, server3" in summary
+    assert f"Same-node routing is in effect on {', '.join(sorted(lab.nodes))}" in summary
     rolling = lab.get("daemonset/coredns")["spec"]["updateStrategy"]["rollingUpdate"]
     assert rolling == {"maxUnavailable": 0, "maxSurge": 1}
 
@@ -43,8 +39,8 @@ def test_switch_join_drain_node_loss_and_switch_back(lab, run, dns):
     lab.restart("server2")
     assert dns.placement == dict.fromkeys(lab.nodes, 1)
     with dns.no_lookup_lost():
-        dns.drain("server3")
-    dns.kubectl("uncordon", "server3")
+        dns.drain("server1")
+    dns.kubectl("uncordon", "server1")
     assert "SyncFailed" not in str(lab.get("pdb/coredns-ha")["status"])
 
     with lab.probe([node for node in lab.nodes if node != joined]) as probe:
@@ -65,7 +61,7 @@ def test_switch_join_drain_node_loss_and_switch_back(lab, run, dns):
     assert set(dns.placement) <= set(alive)
 
 
-@pytest.mark.parametrize("shape", [{"servers": 1, "agents": 1}, {"servers": 2, "agents": 0}], ids=["1+1", "2+0"])
+@pytest.mark.parametrize("shape", [SHAPE, {"servers": 1, "agents": 1}], ids=["2+0", "1+1"])
 def test_survivor_keeps_its_dns_when_the_control_plane_dies(keeper, run, dns, shape):
     lab = keeper.fresh(**shape)
     assert "spread mode cannot fail over here" in run.site("--check").summary

@@ -7,7 +7,7 @@ import yaml
 
 from integration.playbooks import write_play
 
-SHAPE = {"servers": 3, "agents": 0}
+SHAPE = {"servers": 2, "agents": 0}
 
 
 @pytest.fixture(autouse=True)
@@ -37,8 +37,8 @@ def test_values_that_differ_between_servers(run, tmp_path):
 
 
 def test_server_left_out_by_limit(run):
-    message = run.refusal("--limit", "server1,server2")
-    assert "server3 is left out by --limit" in message
+    message = run.refusal("--limit", "server1")
+    assert "server2 is left out by --limit" in message
     assert "cluster_dns_absent_servers" in message
 
 
@@ -60,15 +60,15 @@ def test_unreachable_first_server(lab, run):
 def test_servers_of_two_clusters(lab, run):
     """Labs cannot reach each other, so one server is given a kubeconfig that names another authority."""
     path = "/etc/rancher/k3s/k3s.yaml"
-    own = lab.node("server3").read(path)
+    own = lab.node("server2").read(path)
     other = yaml.safe_load(own)
     other["clusters"][0]["cluster"]["certificate-authority-data"] = b64encode(
         lab.upstream.ca_certificate.encode()
     ).decode()
-    lab.node("server3").write(path, yaml.safe_dump(other), 0o600)
+    lab.node("server2").write(path, yaml.safe_dump(other), 0o600)
     message = run.refusal()
-    lab.node("server3").write(path, own, 0o600)
-    assert "server1 and server3 are servers of different clusters" in message
+    lab.node("server2").write(path, own, 0o600)
+    assert "server1 and server2 are servers of different clusters" in message
 
 
 def test_dns_that_helm_owns(run, dns):

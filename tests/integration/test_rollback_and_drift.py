@@ -88,3 +88,21 @@ def test_change_goes_through_while_a_broken_manifest_makes_k3s_reapply_everythin
     assert "broken.yaml" in summary
     assert "cache 45" in dns.corefile
     assert not any("coredns-ha.yaml.skip" in files for files in dns.files().values())
+    lab.exec(["rm", f"{lab.k3s.manifests}/broken.yaml"], "server2", check=True)
+
+
+@pytest.mark.usefixtures("adopted")
+def test_unconfigured_server_that_took_the_objects_back_is_shown_and_repaired(lab, run, dns):
+    uid, template = dns.service_uid, dns.spec["template"]
+    server = lab.join("server")
+    assert dns.owners == {"coredns", "coredns-ha"}
+    dns.wait_for_rollout()
+    preview = run.site("--check", "--diff")
+    assert f"update the files on {server}" in preview.summary
+    assert "+    objectset.rio.cattle.io/owner-name: coredns-ha" in preview.output
+    with dns.no_lookup_lost():
+        run.site()
+    lab.restart(server)
+    assert (dns.owners, dns.service_uid) == ({"coredns-ha"}, uid)
+    assert dns.spec["template"]["spec"] == template["spec"]
+    assert len(dns.manifest_checksums()) == 1

@@ -78,6 +78,7 @@ def test_replicas_spread_over_zones(lab, run, dns):
         replicas=2, node_selector={"kubernetes.io/arch": lab.get("node/server1")["status"]["nodeInfo"]["architecture"]}
     ).summary
     assert "has several nodes but one replica" in summary
-    for _rollout in range(3):
-        assert sorted(zones[node] for node in dns.placement) == ["a", "b"]
+    assert sorted(zones[node] for node in dns.placement) == ["a", "b"]
+    for _rollout in range(2):
         dns.restart_rollout()
+        assert sorted(zones[node] for node in dns.placement) == ["a", "b"]

@@ -10,6 +10,7 @@ pytestmark = pytest.mark.usefixtures("lab")
 RESOURCES_PATCH = {
     "spec": {"template": {"spec": {"containers": [{"name": "coredns", "resources": {"limits": {"memory": "512Mi"}}}]}}},
 }
+SETTINGS = {"patches": [RESOURCES_PATCH], "static_hosts": {"nas.home": "192.0.2.7"}, "cache": {"seconds": 90}}
 
 
 def test_one_node_gets_one_pod_and_the_plain_truth(run, dns):
@@ -28,7 +29,7 @@ def test_one_node_gets_one_pod_and_the_plain_truth(run, dns):
 def test_patch_hosts_and_cache_time_outlast_two_restarts(lab, run, dns):
     dns.wait_for_answer("server1", "example.com", "192.0.2.10")
     with dns.no_lookup_lost():
-        run.site(patches=[RESOURCES_PATCH], static_hosts={"nas.home": "192.0.2.7"}, cache={"seconds": 90})
+        run.site(**SETTINGS)
     pods = dns.pod_names
     lab.restart("server1")
     lab.restart("server1")
@@ -40,12 +41,13 @@ def test_patch_hosts_and_cache_time_outlast_two_restarts(lab, run, dns):
 
 @pytest.mark.usefixtures("adopted")
 def test_replicas_that_share_a_node_move_when_the_cluster_grows(lab, run, dns):
-    run.site(replicas=3, canary=False)
+    variables = {**SETTINGS, "replicas": 3}
+    run.site(**variables, canary=False)
     assert dns.placement == {"server1": 3}
     agents = [lab.join("agent"), lab.join("agent")]
     template = dns.spec["template"]
     with dns.no_lookup_lost():
-        summary = run.site(replicas=3).summary
+        summary = run.site(**variables).summary
     assert dns.placement == dict.fromkeys(lab.nodes, 1)
     assert dns.spec["template"] == template
     created = sorted(pod["metadata"]["creationTimestamp"] for pod in dns.pods)
@@ -58,9 +60,9 @@ def test_replicas_that_share_a_node_move_when_the_cluster_grows(lab, run, dns):
     with dns.no_lookup_lost():
         dns.drain(agents[0])
         dns.wait_for_rollout()
-        assert not run.site(replicas=3).changed, "a cordoned node changed the plan"
+        assert not run.site(**variables).changed, "a cordoned node changed the plan"
         dns.kubectl("uncordon", agents[0])
-        run.site(replicas=3)
+        run.site(**variables)
     assert dns.placement == dict.fromkeys(lab.nodes, 1)
     dns.wait_for_answer("server1", agents[1], lab.node(agents[1]).address, 120)
 

@@ -2,11 +2,14 @@
 
 import pytest
 import yaml
+from lab.waiting import wait_for
 
 from integration.dns_state import IMAGE
 
 SHAPE = {"servers": 3, "agents": 2}
 pytestmark = pytest.mark.usefixtures("lab")
+
+SETTINGS = {"resources": {"limits": {"memory": "512Mi"}}, "max_surge": "2", "tolerations": [{"key": "gpu"}]}
 
 
 def node_configuration(lab, dns):
@@ -21,7 +24,8 @@ def test_stock_keeps_a_count_through_a_restart_but_resets_the_rest(lab, dns):
     dns.patch("deployment/coredns", {"spec": {"replicas": 2, "strategy": {"rollingUpdate": {"maxUnavailable": 0}}}})
     lab.restart("server2")
     assert (dns.spec["replicas"], dns.spec["strategy"]["rollingUpdate"]["maxUnavailable"]) == (2, 1)
-    lab.reset()
+    dns.kubectl("scale", "deployment/coredns", "--replicas=1")
+    wait_for(lambda: len(dns.pods) == sum(dns.placement.values()) == 1, "one pod")
 
 
 def test_check_mode_shows_the_change_and_writes_nothing(run, dns):
@@ -86,8 +90,7 @@ def test_inventory_without_known_groups_reaches_every_node_and_no_stranger(lab, 
 
 @pytest.mark.usefixtures("adopted")
 def test_settings_and_a_count_scaled_by_hand_outlast_restarts_and_an_upgrade(lab, run, dns):
-    variables = {"resources": {"limits": {"memory": "512Mi"}}, "max_surge": "2", "tolerations": [{"key": "gpu"}]}
-    run.site(**variables, canary=False)
+    run.site(**SETTINGS, canary=False)
     dns.kubectl("scale", "deployment/coredns", "--replicas=15")
     dns.wait_for_rollout()
     spec, corefile, pods = dns.spec, dns.corefile, dns.pod_names
@@ -99,39 +102,19 @@ def test_settings_and_a_count_scaled_by_hand_outlast_restarts_and_an_upgrade(lab
             lab.restart(server)
         tag = lab.upgrade()
         assert (dns.spec, dns.corefile, dns.pod_names) == (spec, corefile, pods)
-        run.site(**variables)
+        run.site(**SETTINGS)
     assert dns.container["image"] == f"{IMAGE}:{tag}"
     assert dns.placement == dict.fromkeys(lab.nodes, 3)
 
-    run.site("-e", "cluster_dns_replicas=3", **variables)
-    assert list(dns.placement.values()) == [1, 1, 1]
-
 
 @pytest.mark.usefixtures("adopted")
-def test_listed_server_without_k3s_gets_the_files_and_joins_harmlessly(lab, run, dns):
+def test_explicit_count_is_enforced_and_a_listed_server_without_k3s_joins_harmlessly(lab, run, dns):
     server = lab.join("server", install=False)
-    assert f"k3s has not started on {server}" in run.site().summary
+    assert f"k3s has not started on {server}" in run.site("-e", "cluster_dns_replicas=3", **SETTINGS).summary
+    assert list(dns.placement.values()) == [1, 1, 1]
     spec, pods = dns.spec, dns.pod_names
     with dns.no_lookup_lost():
         lab.install(server)
     assert lab.k3s.last_pass(server)["errors"] == []
     assert (dns.owners, dns.spec, dns.pod_names) == ({"coredns-ha"}, spec, pods)
-    assert len(dns.manifest_checksums()) == 1
-    lab.leave(server)
-
-
-@pytest.mark.usefixtures("adopted")
-def test_unconfigured_server_that_took_the_objects_back_is_shown_and_repaired(lab, run, dns):
-    uid, template = dns.service_uid, dns.spec["template"]
-    server = lab.join("server")
-    assert dns.owners == {"coredns", "coredns-ha"}
-    dns.wait_for_rollout()
-    preview = run.site("--check", "--diff")
-    assert f"update the files on {server}" in preview.summary
-    assert "+    objectset.rio.cattle.io/owner-name: coredns-ha" in preview.output
-    with dns.no_lookup_lost():
-        run.site()
-    lab.restart(server)
-    assert (dns.owners, dns.service_uid) == ({"coredns-ha"}, uid)
-    assert dns.spec["template"]["spec"] == template["spec"]
     assert len(dns.manifest_checksums()) == 1

@@ -3,7 +3,7 @@
 import json
 
 from lab import Lab
-from lab.kube import Object
+from lab.kube import SYSTEM, Object
 from lab.machine import PACKAGE
 
 LABCTL = str(PACKAGE / "labctl")
@@ -19,7 +19,7 @@ def wait_for_rollout(lab: Lab) -> None:
 
 
 def dns_pods(lab: Lab) -> list[Object]:
-    return list(lab.get("pods", "--selector=k8s-app=kube-dns")["items"])
+    return lab.cluster.api.items(f"{SYSTEM}/pods?labelSelector=k8s-app=kube-dns")
 
 
 def node_arguments(lab: Lab, node: str) -> list[str]:

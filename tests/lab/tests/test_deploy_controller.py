@@ -19,8 +19,8 @@ CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
 
 
 @pytest.fixture
-def api(module_lab: Lab) -> Client:
-    return module_lab.cluster.api
+def api(lab: Lab) -> Client:
+    return lab.cluster.api
 
 
 class Directory:
@@ -144,8 +144,8 @@ CHANGES: dict[str, Callable[[Object], object]] = {
 
 
 @pytest.fixture(scope="module")
-def discovery(module_lab: Lab) -> Discovery:
-    return Discovery(module_lab.cluster.api)
+def discovery(lab: Lab) -> Discovery:
+    return Discovery(lab.cluster.api)
 
 
 @pytest.fixture
@@ -158,11 +158,11 @@ def twins(api: Client) -> Iterator[list[str]]:
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_the_patch_has_the_effect_of_kubectl_apply(
-    module_lab: Lab, api: Client, discovery: Discovery, twins: list[str], change: str
+    lab: Lab, api: Client, discovery: Discovery, twins: list[str], change: str
 ) -> None:
     def apply_both_ways(item: Object) -> None:
         objectset.apply(api, discovery, "compared", [item | {"metadata": {"name": "by-standin"}}], [])
-        module_lab.kubectl("apply", "--filename=-", input=json.dumps(item | {"metadata": {"name": "by-kubectl"}}))
+        lab.kubectl("apply", "--filename=-", input=json.dumps(item | {"metadata": {"name": "by-kubectl"}}))
 
     apply_both_ways(DEPLOYMENT)
     for path in twins:

@@ -11,11 +11,6 @@ from lab.probe import Probe
 from lab.tests.support import API_NAME, dns_pods
 
 
-@pytest.fixture
-def lab(module_lab: Lab) -> Lab:
-    return module_lab
-
-
 def test_it_keeps_a_rate_of_a_thousand_a_second(lab: Lab) -> None:
     with lab.probe(["server2"], rate=1000) as probe:
         time.sleep(2)

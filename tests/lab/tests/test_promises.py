@@ -15,11 +15,6 @@ from lab.commands import run
 from lab.tests.support import API_NAME, LABCTL, dns_pods
 
 
-@pytest.fixture
-def lab(module_lab: Lab) -> Lab:
-    return module_lab
-
-
 def api_answers_on(lab: Lab, server: str) -> bool:
     return lab.exec("k3s kubectl get --raw=/readyz --request-timeout=5s", server).returncode == 0
 
@@ -75,7 +70,8 @@ def test_pods_get_the_loaded_images_and_no_others(lab: Lab) -> None:
     lab.kubectl("run", "client", "--image=busybox:1.36", "--", "sleep", "600")
     lab.kubectl("wait", "--for=condition=Ready", "pod/client", "--timeout=60s")
     assert "10.43.0.1\n" in lab.kubectl("exec", "client", "--", "nslookup", "-type=a", API_NAME).stdout
-    wait_for(lambda: "ImagePull" in lab.kubectl("get", "pod/unpullable").stdout, "the pull to fail", 60)
+    api, pod = lab.cluster.api, "/api/v1/namespaces/default/pods/unpullable"
+    wait_for(lambda: "ImagePull" in str(api.get(pod)["status"]), "the pull to fail", 60)
 
 
 def test_outside_names_come_from_the_mock_upstream(lab: Lab) -> None:

@@ -5,6 +5,7 @@ The files go onto one server only, and restarting it stands for "apply": a start
 
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import pytest
 import yaml
@@ -12,8 +13,10 @@ import yaml
 from lab import Lab, wait_for
 from lab.kube import Object, has_condition
 from lab.probe import ProbeResult
+from lab.tests.keeper import LabKeeper
 from lab.tests.support import dns_pods, patch, wait_for_rollout
 
+SHAPE: dict[str, Any] = {"servers": 2, "agents": 0}
 SERVER = "server1"
 STOCK, CUSTOM = "coredns", "coredns-ha"
 HASH_LABEL = "objectset.rio.cattle.io/hash"
@@ -87,6 +90,11 @@ class Handover:
         wait_for_rollout(self.lab)
 
 
+@pytest.fixture
+def lab(keeper: LabKeeper) -> Lab:
+    return keeper.fresh(**SHAPE)
+
+
 def owned_by(addon: str, service: str = "") -> dict[str, str]:
     return dict.fromkeys(SIX_OBJECTS, addon) | {"Service": service or addon}
 
@@ -125,18 +133,18 @@ class TakenOver:
 
 
 @pytest.fixture(scope="class")
-def taken_over(shared_lab: Lab) -> TakenOver:
-    shared_lab.reset()
-    handover = Handover(shared_lab)
-    with shared_lab.probe() as probe:
+def taken_over(keeper: LabKeeper) -> TakenOver:
+    lab = keeper.fresh(**SHAPE)
+    handover = Handover(lab)
+    with lab.probe() as probe:
         handover.scale(3)
         errors = handover.take_over()
-        wait_for_rollout(shared_lab)
+        wait_for_rollout(lab)
     return TakenOver(handover, errors, probe.result)
 
 
 class TestAfterRelabellingTheService:
-    """Each test leaves the custom Addon in charge."""
+    """Each test but the last leaves the custom Addon in charge."""
 
     def test_case_3_all_six_move_and_uninstall_deletes_nothing(self, taken_over: TakenOver) -> None:
         handover = taken_over.handover
@@ -182,6 +190,15 @@ class TestAfterRelabellingTheService:
 
         assert handover.take_over() == ""
 
+    def test_case_8_stating_the_default_service_type_deletes_the_service(self, taken_over: TakenOver) -> None:
+        handover = taken_over.handover
+        handover.relabel_service(STOCK)
+        assert handover.apply_stock() == ""
+        handover.custom["Service"]["spec"]["type"] = "ClusterIP"
+
+        assert "Replace Wait /v1, Kind=Service kube-system/kube-dns" in handover.take_over()
+        assert "Service" not in handover.live()
+
 
 def test_case_4_no_lookup_is_lost_if_pods_without_lameduck_are_retired_first(lab: Lab) -> None:
     handover = Handover(lab)
@@ -200,11 +217,3 @@ def test_case_4_no_lookup_is_lost_if_pods_without_lameduck_are_retired_first(lab
     assert handover.owners() == owned_by(CUSTOM)
     assert handover.uids() == handover.first_uids
     assert probe.result.lost == 0
-
-
-def test_case_8_stating_the_default_service_type_deletes_the_service(lab: Lab) -> None:
-    handover = Handover(lab)
-    handover.custom["Service"]["spec"]["type"] = "ClusterIP"
-
-    assert "Replace Wait /v1, Kind=Service kube-system/kube-dns" in handover.take_over()
-    assert "Service" not in handover.live()

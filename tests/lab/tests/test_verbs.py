@@ -3,13 +3,14 @@
 import json
 
 from lab import Lab, wait_for
+from lab.kube import SYSTEM
 from lab.tests.support import API_NAME, dns_pods, node_arguments, patch, wait_for_rollout
 
 IMAGE = "rancher/mirrored-coredns-coredns"
 
 
 def node_hosts(lab: Lab) -> list[str]:
-    return str(lab.get("configmap/coredns")["data"]["NodeHosts"]).splitlines()
+    return str(lab.cluster.api.get(f"{SYSTEM}/configmaps/coredns")["data"]["NodeHosts"]).splitlines()
 
 
 def endpoints_in_use(lab: Lab, node: str) -> int:
