@@ -1,5 +1,6 @@
-"""Runs playbooks on a lab as an operator would, and reads their output."""
+"""Runs playbooks on a lab as an operator would, and reads their output. The benchmark does so through this too."""
 
+import contextlib
 import json
 import os
 import re
@@ -7,10 +8,10 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import yaml
 from lab import Lab
@@ -20,6 +21,7 @@ from integration import caches
 
 # As the installers' own ansible.cfg has it; it halves the time. The Molecule scenarios run without.
 ENVIRONMENT = {"ANSIBLE_PIPELINING": "true", "ANSIBLE_NOCOLOR": "1", "PYTHONUNBUFFERED": "1"}
+BOUND_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Outcome:
 
     @property
     def changed(self) -> bool:
-        counts = re.findall(r"\bchanged=(\d+)", self.output)
+        counts = re.findall(r"\bok=\d+\s+changed=(\d+)", self.output)
         assert counts, self.output
         return any(map(int, counts))
 
@@ -75,7 +77,10 @@ class Playbooks:
 
     def attempt(self, playbook: str | Path, *options: str, **variables: Any) -> Outcome:
         with self.start(playbook, *options, **variables) as process:
-            output = process.communicate(timeout=600)[0]
+            try:
+                output = process.communicate(timeout=BOUND_SECONDS)[0]
+            finally:
+                end(process)
         return Outcome(process.returncode, output)
 
     def start(self, playbook: str | Path, *options: str, **variables: Any) -> subprocess.Popen[str]:
@@ -83,15 +88,7 @@ class Playbooks:
         extra = json.dumps({f"cluster_dns_{name}": value for name, value in variables.items()})
         # Several labs share the processors. Ansible yields, so that it is not what delays a lookup.
         command = ["nice", *caches.ansible_playbook(self._lab), str(path), "--extra-vars", extra, *options]
-        return subprocess.Popen(
-            self._lab.command(command),
-            env={**self._lab.environment(), **ENVIRONMENT, **caches.ENVIRONMENT},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            start_new_session=True,
-        )
+        return launch(self._lab, command, {**ENVIRONMENT, **caches.ENVIRONMENT})
 
     def kill_at(self, playbook: str, lines: Sequence[str], delay: float = 0, **variables: Any) -> None:
         """Kills a run and all its processes once it has printed these lines, in order."""
@@ -119,6 +116,29 @@ class Playbooks:
             ]
             outcome = self.attempt(write_play(directory, hosts=host, tasks=tasks), *options).succeeded()
             return json.loads(saved.read_text()), outcome
+
+
+def launch(
+    lab: Lab, command: Sequence[str], environment: Mapping[str, str], output: IO[str] | int | None = subprocess.PIPE
+) -> subprocess.Popen[str]:
+    return subprocess.Popen(
+        lab.command(command),
+        env={**lab.environment(), **environment},
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=subprocess.STDOUT,
+        text=True,
+        start_new_session=True,
+    )
+
+
+def end(process: subprocess.Popen[str]) -> None:
+    # Gently first: Ansible's workers have sessions of their own, and only it can pass a signal on to them.
+    for number in signal.SIGTERM, signal.SIGKILL:
+        if process.poll() is None:
+            os.killpg(process.pid, number)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(5)
 
 
 def write_play(directory: str | Path, **play: Any) -> Path:
