@@ -14,13 +14,17 @@ ORDER = [
     "integration/test_interruption.py",
     "integration/test_node_loss.py",
     "integration/test_per_node.py",
-    "integration/test_takeover.py",
     "integration/test_rollback_and_drift.py",
+    "integration/test_molecule.py",
+    "integration/test_autoscaling_and_monitoring.py",
+    "integration/test_kubeadm.py",
+    "integration/test_kubespray_and_kops.py",
+    "integration/test_takeover.py",
+    "integration/test_audit_and_access.py",
     "integration/test_small_clusters.py",
     "integration/test_rollouts_and_drains.py",
     "integration/test_leaving_and_arriving.py",
     "integration/test_corefile.py",
-    "integration/test_molecule.py",
     "integration/test_networks.py",
     "tests/test_takeover_cases.py",
     "integration/test_modules.py",
@@ -30,6 +34,8 @@ ORDER = [
     "tests/test_verbs.py",
     "tests/test_probe.py",
     "tests/test_deploy_controller.py",
+    "unit/test_alert_rules.py",
+    "unit/test_real_coredns.py",
 ]
 
 

@@ -80,18 +80,6 @@ def test_hand_edits_and_a_wiped_directory_are_shown_and_repaired(lab, run, dns):
 
 
 @pytest.mark.usefixtures("adopted")
-def test_change_goes_through_while_a_broken_manifest_makes_k3s_reapply_everything(lab, run, dns):
-    lab.node("server2").write(f"{lab.k3s.manifests}/broken.yaml", "kind: [\n")
-    lab.restart("server2")
-    with dns.no_lookup_lost():
-        summary = run.site(cache={"seconds": 45}, canary=False).summary
-    assert "broken.yaml" in summary
-    assert "cache 45" in dns.corefile
-    assert not any("coredns-ha.yaml.skip" in files for files in dns.files().values())
-    lab.exec(["rm", f"{lab.k3s.manifests}/broken.yaml"], "server2", check=True)
-
-
-@pytest.mark.usefixtures("adopted")
 def test_unconfigured_server_that_took_the_objects_back_is_shown_and_repaired(lab, run, dns):
     uid, template = dns.service_uid, dns.spec["template"]
     server = lab.join("server")
@@ -106,3 +94,14 @@ def test_unconfigured_server_that_took_the_objects_back_is_shown_and_repaired(la
     assert (dns.owners, dns.service_uid) == ({"coredns-ha"}, uid)
     assert dns.spec["template"]["spec"] == template["spec"]
     assert len(dns.manifest_checksums()) == 1
+
+
+@pytest.mark.usefixtures("adopted")
+def test_change_goes_through_while_a_broken_manifest_makes_k3s_reapply_everything(lab, run, dns):
+    lab.node("server2").write(f"{lab.k3s.manifests}/broken.yaml", "kind: [\n")
+    lab.restart("server2")
+    with dns.no_lookup_lost():
+        summary = run.site(cache={"seconds": 45}, canary=False).summary
+    assert "broken.yaml" in summary
+    assert "cache 45" in dns.corefile
+    assert not any("coredns-ha.yaml.skip" in files for files in dns.files().values())
