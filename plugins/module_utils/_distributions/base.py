@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
-from .._kube.objects import Obj, named, ref_of
+from .._kube.objects import Obj, dig, named, pod_spec_of, ref_of
 from .._kube.scalers import Proportional
 from .._names import CONTAINER
 from .._plan.observation import Observation
@@ -38,6 +38,7 @@ class Distribution:
     title = ""
     # Set where site.yml does not serve it: where its settings belong.
     settings_belong = ""
+    toleration_home = "an edit or a patch of the Deployment"
     # Where its Corefile is set, and its own setting for some of our Corefile variables.
     corefile_home = ""
     corefile_settings: ClassVar[Mapping[str, str]] = {}
@@ -68,9 +69,10 @@ class Distribution:
 
 def native_values(shaped: Shaped, resource_names: Mapping[tuple[str, str], str]) -> list[str]:
     """The resources that the variables or patches set, as `name: value` under the distribution's names."""
-    found = {}
-    for overlay in shaped.overlays:
-        containers = overlay.get("spec", {}).get("template", {}).get("spec", {}).get("containers", [])
-        for section, amounts in (named(containers, CONTAINER).get("resources") or {}).items():
-            found.update({(section, name): amount for name, amount in (amounts or {}).items()})
-    return [f"{name}: {found[key]}" for key, name in resource_names.items() if found.get(key)]
+    given = [named(pod_spec_of(overlay).get("containers", []), CONTAINER) for overlay in shaped.overlays]
+    wanted = named(pod_spec_of(shaped.wanted)["containers"], CONTAINER)
+    return [
+        f"{name}: {dig(wanted, 'resources', *path)}"
+        for path, name in resource_names.items()
+        if dig(wanted, "resources", *path) and any(dig(each, "resources", *path) for each in given)
+    ]

@@ -7,15 +7,15 @@ from typing import Any
 
 from .. import _names as names
 from .._kube.nodes import minor_version
-from .._kube.objects import Obj, dig
-from .._plan.edits import changes_of, put, value_at
+from .._kube.objects import Obj, dig, named
+from .._plan.edits import put, value_at
 from .._plan.observation import Observation
 from .._servers.file_plan import FilePlan, checksum, on_each, refuse_unwritable, remove, write
 from .._servers.roster import Roster
 from .._servers.server import Server
 from .._settings.settings import Settings
 from .._text import counted, listing
-from .._yaml import dump_documents, load_documents
+from .._yaml import dump_documents
 from .base import Distribution, Lasting, Shaped
 
 PATCHES_SINCE_MINOR = 31
@@ -97,9 +97,10 @@ def patch_text(shaped: Shaped) -> str:
         value = value_at(shaped.wanted, path)
         # Merged by number, the two entries for port 53 would be taken for one.
         put(patch, path, [*value, {"$patch": "replace"}] if path[-1] == "ports" else value, keep_null=True)
-    for change in changes_of(shaped.wanted):
-        if change["is"] is None and isinstance(change["path"][-1], str):
-            put(patch, change["path"], None, keep_null=True)
+    # What the run removes would come back with kubeadm's object, whether or not the live one still has it.
+    for path in (path for overlay in shaped.overlays for path in _nulls(overlay, ())):
+        if value_at(shaped.wanted, path) is None:
+            put(patch, path, None, keep_null=True)
     # One document: kubeadm would take the comment before a "---" for a patch.
     return names.FILE_HEADER + dump_documents([patch]).removeprefix("---\n")
 
@@ -118,9 +119,18 @@ def _fields(overlay: Obj, path: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
             yield inner
 
 
+def _nulls(overlay: Obj, path: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
+    for key, value in overlay.items():
+        if value is None:
+            yield (*path, key)
+        elif isinstance(value, dict):
+            yield from _nulls(value, (*path, key))
+        elif (*path, key) == _CONTAINER[:-1]:
+            yield from _nulls(named(value, names.CONTAINER), _CONTAINER)
+
+
 def _addon_is_disabled(seen: Observation) -> bool:
-    documents = load_documents(seen.kubeadm_config.get("ClusterConfiguration", ""))
-    return any(dig(each, "dns", "disabled") for each in documents)
+    return bool(dig(seen.kubeadm_cluster, "dns", "disabled"))
 
 
 def _path(settings: Settings) -> str:

@@ -26,6 +26,7 @@ _RESOURCES = {
 
 class Kubespray(Distribution):
     name = title = "kubespray"
+    toleration_home = "kubespray's dns_extra_tolerations"
     corefile_home = "kubespray's inventory"
     corefile_settings: ClassVar[Mapping[str, str]] = {
         "upstreams": "upstream_dns_servers",

@@ -51,8 +51,9 @@ def probe_node(request: dict[str, Any]) -> dict[str, Any]:
         # Each replica too: during a change of mode, the Service may pick one of the outgoing pods.
         servers = [*services[:1], *(each["address"] for each in local)]
         wanted += [("outside", "", address, "udp", outside) for address in servers]
+    ports = {each["address"]: each["port"] for each in local + sample}
     with ThreadPoolExecutor(max_workers=32) as pool:
-        checks = list(pool.map(lambda arguments: _check(*arguments), wanted))
+        checks = list(pool.map(lambda arguments: _check(*arguments, ports), wanted))
 
     working = not any(check["error"] for check in checks if check["kind"] == "service")
     measurable = request["same_node_routing"] and local and remote and working
@@ -65,8 +66,11 @@ def probe_node(request: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _check(kind: str, replica_node: str, server: str, protocol: str, question: Question) -> dict[str, str]:
-    outcome = look_up(functools.partial(ask, server, protocol, question), question, TRIES, pause=0.3)
+def _check(
+    kind: str, replica_node: str, server: str, protocol: str, question: Question, ports: dict[str, int]
+) -> dict[str, str]:
+    send = functools.partial(ask, server, protocol, question, port=ports.get(server, 53))
+    outcome = look_up(send, question, TRIES, pause=0.3)
     return {
         "kind": kind,
         "replica_node": replica_node,

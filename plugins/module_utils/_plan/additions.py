@@ -66,3 +66,12 @@ def plan_monitoring(
     return [apply_patches(obj, settings.patches) for obj in objects if obj["kind"] not in lacking], [note] * bool(
         lacking
     )
+
+
+def unused_settings(settings: Settings, patchable: list[Obj]) -> list[str]:
+    """Notes, not refusals: such a setting may serve another cluster, or this one on another day."""
+    kinds = {patch["kind"] for patch in settings.patches} - {obj["kind"] for obj in patchable}
+    notes = [f"This run makes no {kind}, so the patch of that kind was not used." for kind in sorted(kinds)]
+    if settings.max_replicas and not settings.autoscale:
+        notes.append("cluster_dns_max_replicas is not used without cluster_dns_autoscale.")
+    return notes

@@ -14,7 +14,7 @@ from .._kube.strategy import Strategy, is_zero
 from .._servers.roster import Roster
 from .._settings.settings import COREFILE_PARTS, PREFIX, Settings
 from . import manifest
-from .additions import budget_if_needed, budget_notes, marked, plan_monitoring
+from .additions import budget_if_needed, budget_notes, marked, plan_monitoring, unused_settings
 from .controllers import refuse_controlled
 from .corefile_checks import cache_warning, lameduck_seconds
 from .count import plan_count, plan_strategy, untouched_scalers
@@ -25,6 +25,8 @@ from .patches import apply_patches, merge, refuse_strays
 from .plan import NOTHING_TO_RESTORE, Plan, scope_of
 from .pod_checks import refuse_unworkable_pod
 
+# The overlay has these complete, with the distribution's items in them.
+_WHOLE_LISTS = ("tolerations", "topologySpreadConstraints")
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _RELAXED = "Required anti-affinity with maxUnavailable 0 makes rollouts stick, so a spread by host takes its place."
 
@@ -35,14 +37,18 @@ def plan_in_place(
     config, base_service, base = _originals(seen, distribution)
     _refuse_what_stays_theirs(settings, seen, distribution)
     refuse_strays(settings.patches, (names.DEPLOYMENT, ref_of(base_service), names.BUDGET, *names.EXTRAS))
+    if not all(each.get("key") for each in pod_spec_of(base).get("tolerations", [])):
+        raise DnsError(
+            f"The pods have a toleration without a key, from {distribution.toleration_home}. It tolerates dead nodes "
+            f"too: replacements would be sent there, and rollouts would stick. Name the taint's key there."
+        )
     lameduck = lameduck_seconds(seen.dns.corefile)
 
     routing = {"spec": {"trafficDistribution": manifest.SAME_NODE}} if same_node_routing else {}
     service = apply_patches(merge(base_service, routing), settings.patches)
     relaxed = _without_deadlock(base)
     overlay = _overlay(settings, pod_spec_of(base), same_node_routing)
-    # Tolerations would be added to the distribution's, but ours replace those for lost nodes.
-    bare = merge(base, {"spec": {"template": {"spec": {"tolerations": None, **relaxed}}}})
+    bare = merge(base, {"spec": {"template": {"spec": {**dict.fromkeys(_WHOLE_LISTS), **relaxed}}}})
     deployment = apply_patches(merge(bare, overlay), settings.patches)
     template = deployment["spec"]["template"]
     refuse_unworkable_pod(template["spec"], lameduck)
@@ -50,7 +56,12 @@ def plan_in_place(
     rolling = {"spec": {"strategy": plan_strategy(settings, seen, template, count).as_spec()}}
     deployment = edited(base, merge(deployment, rolling))
 
-    overlays = [overlay, rolling, *(patch for patch in settings.patches if patch["kind"] == "Deployment")]
+    overlays = [
+        overlay,
+        rolling,
+        {"spec": {"template": {"spec": relaxed}}},
+        *(patch for patch in settings.patches if patch["kind"] == "Deployment"),
+    ]
     lasting = distribution.make_last(settings, seen, roster, Shaped(base, deployment, overlays, count.replicas))
     monitoring, monitoring_notes = plan_monitoring(settings, seen, service, template, count.replicas)
     budgets = [apply_patches(each, settings.patches) for each in budget_if_needed(seen, template)]
@@ -72,6 +83,7 @@ def plan_in_place(
             *budget_notes(settings, seen),
             *count.notes,
             *monitoring_notes,
+            *unused_settings(settings, [*extras, *changed[1:2], deployment]),
             *[f"{distribution.title}'s Corefile has no lameduck, so its own rollouts drop lookups."] * (not lameduck),
         ],
     )
@@ -178,5 +190,6 @@ def _without_deadlock(base: Obj) -> Obj:
 
 def _spread(present: list[Obj]) -> list[Obj]:
     """A rule of the distribution's stays as hard or soft as it is, or its next apply would add its own beside it."""
-    theirs = {each["topologyKey"]: each for each in present}
-    return [{**ours, **theirs.get(ours["topologyKey"], {})} for ours in manifest.spread_constraints()]
+    ours = {each["topologyKey"]: each for each in manifest.spread_constraints()}
+    completed = [{**ours.get(each["topologyKey"], {}), **each} for each in present]
+    return completed + [each for key, each in ours.items() if key not in (rule["topologyKey"] for rule in present)]

@@ -12,9 +12,11 @@ from .._kube.nodes import Node
 from .._kube.objects import KINDS, Obj, Ref, dig, name_of, ref_of
 from .._kube.scalers import proportional_scalers
 from .._kube.selectors import as_query
+from .._yaml import load_documents
 from .installation import Installation, locate, mounted_configs
 
 _NEIGHBOURS = ("Deployment", "DaemonSet", "Service", "PodDisruptionBudget", "HorizontalPodAutoscaler")
+_MOST_NAMESPACES = 3
 _CHART_SELECTOR = "app.kubernetes.io/name=coredns"
 
 
@@ -55,6 +57,10 @@ class Observation:
     def corefile(self) -> str:
         return str(dig(self.live.get(names.CONFIG_MAP), "data", "Corefile", default=""))
 
+    @property
+    def kubeadm_cluster(self) -> Obj:
+        return next(iter(load_documents(self.kubeadm_config.get("ClusterConfiguration", ""))), {})
+
     def find(self, ref: Ref) -> Obj | None:
         return next((obj for obj in self.objects if ref_of(obj) == ref), None)
 
@@ -84,7 +90,8 @@ def observe(api: Api) -> Observation:
 
     monitoring_kinds = api.kinds(KINDS[names.SERVICE_MONITOR.kind][0])
     monitoring_types = [ref for ref in names.MONITORING if ref.kind in monitoring_kinds]
-    found = _read_dns_objects(api, monitoring_types)
+    k3s_dns_config = data("cluster-dns")
+    found = _read_dns_objects(api, monitoring_types, k3s_dns_config.get("clusterDNS", "").split())
     live = {ref: found.pop(ref) for ref in (*names.MANAGED, *names.EXTRAS) if ref in found}
     leftovers = [obj for obj in read_temporary(api) if "deletionTimestamp" not in obj["metadata"]]
     return Observation(
@@ -97,7 +104,7 @@ def observe(api: Api) -> Observation:
         other_services=[] if names.SERVICE in live else api.find("Service"),
         addons={name_of(obj): obj for obj in api.find("Addon", names.NAMESPACE)},
         custom_config=data(names.CUSTOM_CONFIG.name),
-        k3s_dns_config=data("cluster-dns"),
+        k3s_dns_config=k3s_dns_config,
         kubeadm_config=data("kubeadm-config"),
         has_metrics_api=bool(api.kinds("metrics.k8s.io/v1beta1")),
         monitoring_types=monitoring_types,
@@ -107,14 +114,22 @@ def observe(api: Api) -> Observation:
     )
 
 
-def _read_dns_objects(api: Api, monitoring: list[Ref]) -> dict[Ref, Obj]:
+def _read_dns_objects(api: Api, monitoring: list[Ref], addresses: list[str]) -> dict[Ref, Obj]:
+    """`addresses` are those of cluster DNS, where the cluster states them."""
+
     def neighbours(namespace: str) -> dict[Ref, Obj]:
         return {ref_of(obj): obj for kind in _NEIGHBOURS for obj in api.find(kind, namespace)}
 
     found = neighbours(names.NAMESPACE)
     if locate(list(found.values())).workload is None:
-        for chart in api.find("Deployment", labels=_CHART_SELECTOR)[:1]:
-            found.update(neighbours(ref_of(chart).namespace))
+        charts = [obj for kind in ("Deployment", "DaemonSet") for obj in api.find(kind, labels=_CHART_SELECTOR)]
+        for namespace in sorted({ref_of(chart).namespace for chart in charts})[:_MOST_NAMESPACES]:
+            elsewhere = neighbours(namespace)
+            # A chart may serve something else than the cluster.
+            served = dig(locate(list(elsewhere.values())).service, "spec", "clusterIPs", default=[])
+            if served and (not addresses or set(served) & set(addresses)):
+                found.update(elsewhere)
+                break
     wanted = {*names.ACCESS, names.CONFIG_MAP, *monitoring}
     if workload := locate(list(found.values())).workload:
         scalers = proportional_scalers(ref_of(workload)._replace(kind="Deployment"), found.values())

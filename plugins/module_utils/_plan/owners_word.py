@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._kube.objects import Obj, annotations_of, dig
+from .._yaml import load_documents
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def last_applied(obj: Obj | None) -> Obj:
     """The manifest of the last client-side `kubectl apply`."""
-    return dict(json.loads(annotations_of(obj).get(_LAST_APPLIED) or "{}"))
+    return next(iter(load_documents(annotations_of(obj).get(_LAST_APPLIED, ""))), {})
 
 
 def applied_digest(obj: Obj) -> str:

@@ -14,7 +14,7 @@ from .._servers.file_plan import checksum
 from .._settings.settings import Settings
 from .._text import counted, listing
 from .._yaml import dump_documents
-from .additions import budget_notes, marked, plan_monitoring
+from .additions import budget_notes, marked, plan_monitoring, unused_settings
 from .corefile import CONFIG_DIR
 from .corefile_checks import cache_warning, dropped_edits, lameduck_seconds
 from .network import Network
@@ -83,6 +83,7 @@ def plan_takeover(settings: Settings, seen: Observation, roster: K3sRoster, same
             *budget_notes(settings, seen),
             *count.notes,
             *monitoring_notes,
+            *unused_settings(settings, objects + extras),
             *_method_notes(method, roster),
             *(
                 f"k3s has not been able to apply {path}. While it fails, k3s re-applies every manifest each 15 s."

@@ -101,10 +101,11 @@ def plan_and_rehearse(api: Api, request: Request, situation: Situation) -> tuple
 def run_with_probes(api: Api, request: Request, situation: Situation, network: Network, corefile: str) -> Run:
     """A run that knows where DNS is, and who is to ask it. With nobody to ask from a node, it has asked already."""
     seen = situation.seen
-    status = assess(seen.dns.workload, seen.dns.service, seen.pods, seen.nodes)
+    stacked_etcd = dig(seen.kubeadm_cluster, "etcd", "local") is not None
+    status = assess(seen.dns.workload, seen.dns.service, seen.pods, seen.nodes, stacked_etcd)
     run = Run(status=asdict(status))
     run.probe_request = probe_request(
-        network, corefile, request.settings.outside_name, status.same_node_routing, seen.pods, seen.nodes
+        network, corefile, request.settings.outside_name, seen.dns.service, seen.pods, seen.nodes
     )
     if network.addresses:
         run.probe_hosts = choose_probe_hosts(request.probe_candidates, situation.roster, seen.nodes)

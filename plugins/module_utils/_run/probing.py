@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from .._k3s import node_hosts
 from .._kube import pods as pod_state
 from .._kube.nodes import Node
-from .._kube.objects import Obj, ref_of
+from .._kube.objects import Obj, dig, named, ref_of
+from .._plan.manifest import SAME_NODE
 from .._plan.network import Network
 from .._servers.roster import Roster
 from .status import ready_replicas
@@ -27,14 +28,19 @@ def probe_request(
     network: Network,
     corefile: str,
     outside_name: str,
-    same_node_routing: bool,
+    service: Obj | None,
     pods: Sequence[Obj],
     nodes: Sequence[Node],
 ) -> Obj:
     return {
         "nodes": {node.name: node.addresses for node in nodes},
         "replicas": [
-            {"pod": ref_of(pod), "node": pod_state.node_of(pod), "address": pod_state.addresses_of(pod)[0]}
+            {
+                "pod": ref_of(pod),
+                "node": pod_state.node_of(pod),
+                "address": pod_state.addresses_of(pod)[0],
+                "port": _dns_port(service, pod),
+            }
             for pod in ready_replicas(pods, nodes)
         ],
         "service_addresses": network.addresses,
@@ -44,5 +50,13 @@ def probe_request(
         # A whole Corefile of the user's may leave them out on purpose.
         "node_names": node_hosts.KEY in corefile,
         "outside_name": outside_name,
-        "same_node_routing": same_node_routing,
+        "same_node_routing": dig(service, "spec", "trafficDistribution") == SAME_NODE,
     }
+
+
+def _dns_port(service: Obj | None, pod: Obj) -> int:
+    """A CoreDNS without privileges may listen on another port than the Service's."""
+    ports = dig(service, "spec", "ports", default=[])
+    target = next((each.get("targetPort", 53) for each in ports if each["port"] == 53), 53)
+    exposed = [port for container in pod["spec"].get("containers", []) for port in container.get("ports", [])]
+    return int(target if isinstance(target, int) else named(exposed, target).get("containerPort", 53))

@@ -12,8 +12,6 @@ from .._kube.objects import Obj, dig
 from .._kube.progress import progress
 from .._plan.manifest import SAME_NODE
 
-_ETCD_MEMBERS_TO_SURVIVE = 3
-
 
 @dataclass(frozen=True)
 class Status:
@@ -25,6 +23,8 @@ class Status:
     lost_nodes: list[str]
     # Zones of several nodes that have a single replica.
     thin_zones: list[str]
+    # Whether etcd runs on the control plane nodes, without a role to show it.
+    stacked_etcd: bool
     survives_server_loss: bool
     same_node_routing: bool
     obstacle: str
@@ -40,7 +40,9 @@ def ready_replicas(pods: Sequence[Obj], nodes: Sequence[Node]) -> list[Obj]:
     return [pod for pod in pods if pod_state.is_ready(pod) and pod_state.node_of(pod) in alive]
 
 
-def assess(workload: Obj | None, service: Obj | None, pods: Sequence[Obj], nodes: Sequence[Node]) -> Status:
+def assess(
+    workload: Obj | None, service: Obj | None, pods: Sequence[Obj], nodes: Sequence[Node], stacked_etcd: bool = False
+) -> Status:
     lost = [node.name for node in nodes if not node.ready]
     own = [pod for pod in pods if workload and pod_state.belongs_to(pod, workload)]
     placement = Counter(map(pod_state.node_of, ready_replicas(own, nodes)))
@@ -49,8 +51,6 @@ def assess(workload: Obj | None, service: Obj | None, pods: Sequence[Obj], nodes
     for node in nodes:
         if node.ready and ZONE_LABEL in node.labels:
             zones[node.labels[ZONE_LABEL]].append(placement[node.name])
-    etcd = sum(node.has_role("etcd") for node in nodes)
-    servers = sum(node.has_role("control-plane") for node in nodes)
     return Status(
         mode="per_node" if dig(workload, "kind") == "DaemonSet" else "spread",
         wanted=wanted_pods(workload),
@@ -58,8 +58,15 @@ def assess(workload: Obj | None, service: Obj | None, pods: Sequence[Obj], nodes
         nodes=[node.name for node in nodes],
         lost_nodes=lost,
         thin_zones=[zone for zone, counts in zones.items() if len(counts) > 1 and sum(counts) == 1],
-        # A managed control plane has no Nodes.
-        survives_server_loss=servers != 1 and (etcd == 0 or etcd >= _ETCD_MEMBERS_TO_SURVIVE),
+        stacked_etcd=stacked_etcd,
+        survives_server_loss=_survives_server_loss(nodes, stacked_etcd),
         same_node_routing=dig(service, "spec", "trafficDistribution") == SAME_NODE,
         obstacle=rollout.obstacle if rollout and not rollout.done else "",
     )
+
+
+def _survives_server_loss(nodes: Sequence[Node], stacked_etcd: bool) -> bool:
+    """A managed control plane has no Nodes, and an external database no members among them."""
+    servers = [node.ready for node in nodes if node.has_role("control-plane")]
+    members = servers if stacked_etcd else [node.ready for node in nodes if node.has_role("etcd")]
+    return (not servers or sum(servers) > 1) and (not members or sum(members) - 1 > len(members) // 2)

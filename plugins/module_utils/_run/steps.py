@@ -141,13 +141,14 @@ class Steps:
 
     def _look(self) -> None:
         pods, nodes = read_pods(self._api), read_nodes(self._api)
-        status = assess(self._api.get(self._plan.serving), self._api.get(self._plan.service), pods, nodes)
+        service = self._api.get(self._plan.service)
+        status = assess(self._api.get(self._plan.serving), service, pods, nodes, self._run.status["stacked_etcd"])
         self._run.status = asdict(status)
         self._run.probe_hosts = {
             host: node for host, node in self._run.probe_hosts.items() if node not in status.lost_nodes
         }
         self._run.probe_request = probe_request(
-            self._plan.network, self._plan.corefile, self._settings.outside_name, status.same_node_routing, pods, nodes
+            self._plan.network, self._plan.corefile, self._settings.outside_name, service, pods, nodes
         )
 
     @contextlib.contextmanager

@@ -19,9 +19,9 @@ MOST_REPLICAS = 16
 MOST_OUTSIDE_QUERIES = 2
 
 
-def dns_error(api: Api, pod: Ref, question: Question) -> str:
+def dns_error(api: Api, pod: Ref, question: Question, port: int = 53) -> str:
     def send() -> Reply:
-        with api.tunnel(pod, 53) as connection:
+        with api.tunnel(pod, port) as connection:
             return ask_over_stream(connection, question, TIMEOUT_SECONDS)
 
     error = look_up(send, question, TRIES, pause=0.5)["error"]
@@ -53,7 +53,7 @@ def probe_through_api(api: Api, request: Obj) -> Obj:
     checks, refusals = [], []
     for kind, replica, question in wanted:
         try:
-            error = dns_error(api, Ref(*replica["pod"]), question)
+            error = dns_error(api, Ref(*replica["pod"]), question, replica["port"])
         except DnsError as refusal:
             refusals.append(str(refusal).rstrip("."))
             if len(refusals) == TRIES:

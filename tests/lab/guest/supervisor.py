@@ -81,7 +81,9 @@ class Service:
         address = f"notify/{self._name}/{self._starts}"
         notifications = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         notifications.bind(f"\0{address}")
-        environment = {"PATH": SYSTEM_PATH, "HOME": "/root", **self._unit.environment}
+        # Many Go programs share few processors: fewer collections, and no threads that spin for work.
+        thrift = {"GOGC": "400", "GOMAXPROCS": "1"}
+        environment = {"PATH": SYSTEM_PATH, "HOME": "/root", **thrift, **self._unit.environment}
         if self._unit.notifies:
             environment["NOTIFY_SOCKET"] = f"@{address}"
         with self._log.open("a") as log:
