@@ -23,6 +23,7 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._run.planning i
     look_around,
     plan_and_rehearse,
 )
+from ansible_collections.clusterdns.coredns.plugins.module_utils._run.verdict import THROUGH_API
 from ansible_collections.clusterdns.coredns.plugins.module_utils._servers.file_plan import checksum
 from ansible_collections.clusterdns.coredns.plugins.module_utils._servers.server import Server
 from unit import builders
@@ -173,7 +174,7 @@ class Site:
         run = begin_audit(api, self._request(False, variables))
         local = run.status["placement"] if run.status["same_node_routing"] else ()
         results = {host: builders.probe(host, locality="local" * (host in local)) for host in run.probe_hosts}
-        results |= probes or {}
+        results |= ({THROUGH_API: run.api_probe} if run.api_probe else {}) | (probes or {})
         report = build_report(run, results)
         return Audit(report, table(report, run, results), api.written)
 

@@ -10,9 +10,9 @@ from .._k3s import addons, layout
 from .._k3s.image import bundled_image, image_of, version_of
 from .._k3s.roster import K3sRoster
 from .._kube import scalers
-from .._kube.objects import ref_of
+from .._kube.objects import Obj, ref_of
 from .._plan.count import NO_METRICS
-from .._plan.edits import changes_of, undone_changes
+from .._plan.edits import changes_of, undone_changes, value_at
 from .._servers.roster import Roster
 from .._text import listing
 from .finding import Finding, as_nodes, finding
@@ -84,14 +84,22 @@ def _image(subject: Subject, roster: K3sRoster) -> Iterator[Finding]:
         )
 
 
+def _reset_fields(obj: Obj) -> list[str]:
+    fields = []
+    for change in undone_changes(obj):
+        field = next(step for step in reversed(change["path"]) if isinstance(step, str))
+        if not scalers.still_holds(field, change["was"], change["is"], value_at(obj, change["path"])):
+            fields.append(field)
+    return fields
+
+
 def _edited(subject: Subject, roster: Roster) -> Iterator[Finding]:
     seen = subject.seen
-    overwritten = [obj for obj in seen.objects if undone_changes(obj)]
+    overwritten = [obj for obj in seen.objects if _reset_fields(obj)]
     # kubeadm replaces the object whole, the record with it.
     replaced = [] if changes_of(subject.workload) else [subject.workload]
     if overwritten or replaced:
-        paths = [change["path"] for obj in overwritten for change in undone_changes(obj)]
-        fields = {next(step for step in reversed(path) if isinstance(step, str)) for path in paths}
+        fields = {field for obj in overwritten for field in _reset_fields(obj)}
         what = f"the fields {listing(fields)}" if fields and not replaced else "the Deployment"
         message = f"The settings have drifted: an upgrade or an edit has reset {what} since the last run."
         yield finding("settings-reset", map(ref_of, overwritten + replaced), message, "Run site.yml.")

@@ -60,6 +60,23 @@ def linear_cap(config: Obj | None) -> int | None:
         return None
 
 
+def still_holds(field: str, before: Any, written: Any, live: Any) -> bool:
+    """Whether the owner's later value for a field of an autoscaler keeps what we wrote there."""
+    if field == "minReplicas":
+        return bool(live and live >= written)
+    if field not in ("linear", "ladder"):
+        return False
+    try:
+        old, ours, now = (dict(json.loads(text)) for text in (before, written, live))
+        return all(
+            now.get(key) == value or (key == "min" and now[key] > value)
+            for key, value in ours.items()
+            if old.get(key) != value
+        )
+    except (ValueError, TypeError, KeyError):
+        return False
+
+
 def refuse_rivals(scalers: Sequence[Obj]) -> None:
     if len(scalers) > 1:
         raise DnsError(

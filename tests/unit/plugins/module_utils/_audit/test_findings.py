@@ -1,10 +1,11 @@
+import json
 import re
 
 import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils import _names as names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._audit.finding import SEVERITIES
 from ansible_collections.clusterdns.coredns.plugins.module_utils._k3s import addons, layout
-from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Ref
+from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Ref, ref_of
 from unit.builders import (
     anti_affinity,
     cluster,
@@ -21,6 +22,7 @@ from unit.builders import (
 )
 from unit.sites import (
     COREFILE,
+    LINEAR,
     RKE2,
     budget,
     chart,
@@ -194,8 +196,9 @@ def test_a_missing_service_is_told_from_missing_pods():
 
 
 def test_a_deployment_at_zero_fails_the_audit_without_a_node_to_ask_from():
-    report = kubeadm().running().but(nodes=[]).audit({"api": probe("api", failure("service")) | {"queries": 0}}).report
-    assert (report["passed"], report["queries"]) == (False, {"sent": 0, "failed": 0})
+    audit = kubeadm().running().but(nodes=[]).audit()
+    assert "no DNS pod is ready" in audit.text("service-failing")
+    assert (audit.report["passed"], audit.report["queries"]) == (False, {"sent": 0, "failed": 0})
 
 
 def test_a_kubeadm_upgrade_without_the_patch_shows_as_drift_until_a_run_repairs_it():
@@ -209,6 +212,16 @@ def test_a_reset_list_item_is_named_by_its_field():
     assert "the fields topologySpreadConstraints since" in after.with_pod(topologySpreadConstraints=None).audit().text(
         "settings-reset"
     )
+
+
+@pytest.mark.parametrize(("floor", "reset"), [(6, False), (4, True)])
+def test_an_autoscaler_that_its_owner_has_tuned_is_reset_only_if_the_floor_fell(floor, reset):
+    parameters = {"data": {"linear": json.dumps({**LINEAR, "nodesPerReplica": 8, "min": floor})}}
+    tuned = [
+        kops().after().edited(system("ConfigMap", "coredns-autoscaler"), parameters),
+        kubeadm().having(horizontal(1, 9)).after().edited(ref_of(horizontal(1, 9)), {"spec": {"minReplicas": floor}}),
+    ]
+    assert ["settings-reset" in site.audit().findings for site in tuned] == [reset, reset]
 
 
 def test_objects_that_k3s_has_taken_back_are_named():

@@ -112,6 +112,15 @@ def test_an_old_kubesprays_deadlock_is_freed_and_warned_of():
     assert "would stick again" in " ".join(stuck.after().plan().notes)
 
 
+@pytest.mark.parametrize(("unavailable", "kept"), [(0, False), (1, True)])
+def test_required_anti_affinity_goes_only_where_it_deadlocks_and_returns_with_the_restore(unavailable, kept):
+    site = kubespray(members(1, 1)).with_pod(affinity=anti_affinity())
+    site = site.edited(names.DEPLOYMENT, rolling(unavailable, "10%"))
+    assert (pod_spec(site.plan()).get("affinity") == anti_affinity()) is kept
+    assert site.after().changes() == []
+    assert site.after().after(restoring=True).spec() == site.spec()
+
+
 @pytest.mark.parametrize(
     ("site", "expected"),
     [
