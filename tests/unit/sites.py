@@ -203,6 +203,7 @@ def _pod(workload: Obj, index: int, place: str) -> Obj:
             {"kind": "ReplicaSet", "name": f"{name}-abc"} if replicated else {"kind": kind, "name": name}
         ],
     }
+    pod["spec"]["containers"] = workload["spec"]["template"]["spec"]["containers"]
     pod["status"]["podIPs"] = [{"ip": f"10.244.0.{index + 1}"}]
     return pod
 
@@ -315,8 +316,8 @@ def _site(nodes: Sequence[Node] | None, ref: Ref, *objects: Obj, version: str = 
     return site.running(*(each.name for each in (chosen * 2)[:2]), ref=ref)
 
 
-def kubeadm_config(dns: str = "{}") -> Obj:
-    text = f"apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\ndns: {dns}\n"
+def kubeadm_config(dns: str = "{}", etcd: str = "local") -> Obj:
+    text = f"apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\ndns: {dns}\netcd: {{{etcd}: {{}}}}\n"
     return system("ConfigMap", "kubeadm-config").new(data={"ClusterConfiguration": text})
 
 

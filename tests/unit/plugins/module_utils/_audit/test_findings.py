@@ -31,6 +31,7 @@ from unit.sites import (
     keda,
     kops,
     kubeadm,
+    kubeadm_config,
     kubespray,
     managed,
     members,
@@ -302,3 +303,16 @@ def test_recreate_is_an_outage_and_no_deadlock():
 )
 def test_what_only_resembles_a_fault_is_not_reported(site, absent):
     assert absent not in site.audit().findings
+
+
+@pytest.mark.parametrize(
+    ("site", "stops"),
+    [
+        (kubeadm(members(2, 1)), True),
+        (kubeadm(members(2, 1)).having(kubeadm_config(etcd="external")), False),
+        (HEALTHY.but(nodes=[lost(node("server1")), *nodes()[1:]]), True),
+    ],
+    ids=["two stacked members", "external etcd", "one of three is lost already"],
+)
+def test_the_control_plane_fails_over_only_with_a_quorum_to_spare(site, stops):
+    assert ("no-failover" in site.audit().findings) is stops

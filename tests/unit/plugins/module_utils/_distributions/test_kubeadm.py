@@ -57,11 +57,10 @@ def test_a_value_that_was_right_already_is_in_the_patch():
 
 
 @pytest.mark.parametrize("limits", [None, {"memory": None}])
-def test_a_removed_limit_is_a_null(limits):
-    assert container_of(patch_of(kubeadm(), resources={"limits": limits}))["resources"]["limits"] in (
-        None,
-        {"memory": None},
-    )
+@pytest.mark.parametrize("live", [{}, {"limits": None}], ids=["stock", "gone already"])
+def test_a_removed_limit_is_a_null(live, limits):
+    patch = patch_of(kubeadm().with_container(resources=live), resources={"limits": limits})
+    assert container_of(patch)["resources"]["limits"] == limits
 
 
 def test_ports_are_replaced_whole_so_that_both_entries_for_port_53_stay():

@@ -214,3 +214,43 @@ def test_the_summary_gives_the_native_settings_that_make_it_last(site, words):
 def test_dns_that_is_not_the_distributions_is_refused(site, message):
     with pytest.raises(DnsError, match=message):
         site.plan()
+
+
+def test_a_toleration_of_the_distributions_without_a_key_is_traced_to_its_setting():
+    with pytest.raises(DnsError, match="without a key, from kubespray's dns_extra_tolerations"):
+        kubespray().with_pod(tolerations=[{"effect": "NoSchedule", "operator": "Exists"}]).plan()
+
+
+def test_a_hard_and_a_soft_spread_by_one_key_both_stay():
+    rules = [
+        {"maxSkew": 2, "topologyKey": HOST_LABEL, "whenUnsatisfiable": each}
+        for each in ("DoNotSchedule", "ScheduleAnyway")
+    ]
+    planned = pod_spec(kubeadm().with_pod(topologySpreadConstraints=rules).plan())["topologySpreadConstraints"]
+    assert [{key: each[key] for key in rules[0]} for each in planned[:2]] == rules
+
+
+@pytest.mark.parametrize(
+    ("variables", "words"),
+    [
+        ({"max_replicas": 3}, "cluster_dns_max_replicas is not used"),
+        (
+            {"patches": [{"kind": "PodDisruptionBudget", "spec": {"maxUnavailable": 1}}]},
+            "patch of that kind was not used",
+        ),
+    ],
+)
+def test_a_setting_that_has_no_effect_is_named(variables, words):
+    assert words in " ".join(kops().plan(**variables).notes)
+
+
+def test_resources_without_a_native_setting_are_patched_all_the_same():
+    claims = [{"name": "network"}]
+    plan = kops().plan(patches=[pod_patch(containers=[{"name": "coredns", "resources": {"claims": claims}}])])
+    assert container(plan)["resources"]["claims"] == claims
+
+
+@pytest.mark.parametrize("text", ["", '{"spec', "[]"])
+def test_a_damaged_record_of_kubesprays_apply_does_not_stop_a_run(text):
+    annotations = {"kubectl.kubernetes.io/last-applied-configuration": text}
+    assert kubespray().edited(names.DEPLOYMENT, {"metadata": {"annotations": annotations}}).plan().replicas == 5

@@ -3,7 +3,7 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils import _names a
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Ref, ref_of
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.installation import Installation, cache_addresses
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.patches import merge
-from unit.builders import cluster
+from unit.builders import cluster, cluster_without_dns
 from unit.sites import (
     DNS_ADDRESS,
     RKE2,
@@ -37,12 +37,17 @@ def found(site):
         (kubespray(), names.DEPLOYMENT, "coredns"),
         (rke2(), RKE2, RKE2.name),
         (chart(ELSEWHERE), ELSEWHERE, ELSEWHERE.name),
+        (chart(Ref("DaemonSet", "coredns", "dns")), Ref("DaemonSet", "coredns", "dns"), "coredns"),
         (managed(names.DAEMON_SET), names.DAEMON_SET, "kube-dns"),
     ],
 )
 def test_dns_is_found_under_each_distributions_names(site, workload, front):
     assert found(site) == [workload, Ref("Service", front, workload.namespace), workload._replace(kind="ConfigMap")]
     assert len(site.seen.pods) == 2
+
+
+def test_on_k3s_a_chart_at_another_address_is_not_the_clusters_dns():
+    assert found(k3s(cluster_without_dns()).having(*release(ELSEWHERE, "coredns", "coredns", "10.43.7.7")))[0] is None
 
 
 def test_in_per_node_mode_the_daemon_set_is_what_serves():

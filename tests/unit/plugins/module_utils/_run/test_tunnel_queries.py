@@ -41,9 +41,14 @@ def silent(_sent):
 def probe(*listeners, outside_name="auto"):
     """None stands for a pod to which the API forwards nothing."""
     api = FakeApi()
-    api.listeners = {(f"pod{index}", 53): each for index, each in enumerate(listeners) if each}
+    api.listeners = {(f"pod{index}", 1053): each for index, each in enumerate(listeners) if each}
     replicas = [
-        {"pod": ["Pod", f"pod{index}", "kube-system"], "node": f"node{index}", "address": f"10.244.0.{index}"}
+        {
+            "pod": ["Pod", f"pod{index}", "kube-system"],
+            "node": f"node{index}",
+            "address": f"10.244.0.{index}",
+            "port": 1053,
+        }
         for index in range(len(listeners))
     ]
     request = {"replicas": replicas, "domain": "corp.example", "api_address": API_ADDRESS, "outside_name": outside_name}
