@@ -49,6 +49,7 @@ class TestKubespray:
         assert parameters(lab, "dns-autoscaler") == {"linear": {**before, "min": 3}}
         assert dns.spec["replicas"] == 3
         assert len(dns.names("pdb")) == 1
+        assert dns.container["resources"]["limits"] == MEMORY["limits"], "the limit is kubespray's own by now"
 
     def test_stub_zone_is_refused_with_a_warning_of_the_cache(self, run):
         message = run.refusal(stub_zones={"corp.example": "192.0.2.53"})

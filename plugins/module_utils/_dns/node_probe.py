@@ -53,7 +53,7 @@ def probe_node(request: dict[str, Any]) -> dict[str, Any]:
         wanted += [("outside", "", address, "udp", outside) for address in servers]
     ports = {each["address"]: each["port"] for each in local + sample}
     with ThreadPoolExecutor(max_workers=32) as pool:
-        checks = list(pool.map(lambda arguments: _check(*arguments, ports), wanted))
+        checks = list(pool.map(lambda arguments: _check(ports, *arguments), wanted))
 
     working = not any(check["error"] for check in checks if check["kind"] == "service")
     measurable = request["same_node_routing"] and local and remote and working
@@ -67,7 +67,7 @@ def probe_node(request: dict[str, Any]) -> dict[str, Any]:
 
 
 def _check(
-    kind: str, replica_node: str, server: str, protocol: str, question: Question, ports: dict[str, int]
+    ports: dict[str, int], kind: str, replica_node: str, server: str, protocol: str, question: Question
 ) -> dict[str, str]:
     send = functools.partial(ask, server, protocol, question, port=ports.get(server, 53))
     outcome = look_up(send, question, TRIES, pause=0.3)

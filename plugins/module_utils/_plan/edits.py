@@ -15,6 +15,7 @@ from .. import _names as names
 from .._api import parse_quantity
 from .._errors import DnsError
 from .._kube.objects import Obj, annotations_of, essence, ref_of
+from .owners_word import applied_digest, is_claimed, last_applied
 
 # Each step is a key, or a mapping of one entry that picks a list item.
 Path = Sequence[Any]
@@ -53,7 +54,7 @@ def original(live: Obj) -> Obj:
     result, overwritten = copy.deepcopy(live), undone_changes(live)
     for change in changes_of(live):
         if change not in overwritten:
-            put(result, change["path"], change["was"])
+            put(result, change["path"], _owners_value(live, change))
     if overwritten and result["kind"] == "HorizontalPodAutoscaler":
         # The owner's new floor may be above the ceiling that comes back, which the API would reject.
         result["spec"]["maxReplicas"] = max(result["spec"]["maxReplicas"], result["spec"].get("minReplicas", 1))
@@ -108,9 +109,24 @@ def _set(parent: Any, step: Any, value: Any) -> None:
         parent[parent.index(item)] = value
 
 
+def _owners_value(live: Obj, change: Obj) -> Any:
+    """What it was, unless the owner has applied the object since, and asked for the very value that we had set."""
+    if is_claimed(live, change["path"]):
+        return change["is"]
+    record = json.loads(annotations_of(live)[names.CHANGES_ANNOTATION])
+    if record.get("applied", "") != applied_digest(live):
+        stated = value_at(last_applied(live), change["path"])
+        if _covers(stated, change["is"]):
+            return change["is"]
+    return change["was"]
+
+
 def _recorded(obj: Obj, changes: list[Obj]) -> Obj:
     if changes:
-        record = json.dumps({"format": names.FORMAT, "changes": changes}, sort_keys=True, separators=(",", ":"))
+        applied = {"applied": applied_digest(obj)} if applied_digest(obj) else {}
+        record = json.dumps(
+            {"format": names.FORMAT, "changes": changes, **applied}, sort_keys=True, separators=(",", ":")
+        )
         put(obj, ["metadata", "annotations", names.CHANGES_ANNOTATION], record)
     return obj
 

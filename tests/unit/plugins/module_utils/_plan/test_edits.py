@@ -117,3 +117,31 @@ def test_a_damaged_record_is_named_with_the_remedy(changes):
 def test_a_record_that_cannot_be_read_is_not_guessed_at(text, message):
     with pytest.raises(DnsError, match=message):
         changes_of(recording(text))
+
+
+def with_surge(obj, surge):
+    return merge(obj, {"spec": {"strategy": {"rollingUpdate": {"maxSurge": surge}}}})
+
+
+def applied_by_kubectl(obj, manifest):
+    annotations = {"kubectl.kubernetes.io/last-applied-configuration": json.dumps(manifest)}
+    return merge(obj, {"metadata": {"annotations": annotations}})
+
+
+def surge_of(obj):
+    return obj["spec"]["strategy"]["rollingUpdate"]["maxSurge"]
+
+
+def test_our_value_becomes_the_owners_once_its_own_apply_states_it():
+    base = applied_by_kubectl(with_surge(BASE, 5), with_surge({}, 1))
+    live = edited(base, with_surge(base, 1))
+    assert surge_of(original(live)) == 5, "the apply came before a hand edit, and before our change"
+    assert surge_of(original(applied_by_kubectl(live, {"kind": "Deployment", **with_surge({}, 1)}))) == 1
+
+
+def test_our_value_becomes_the_owners_once_a_server_side_apply_shares_it():
+    live = edited(with_surge(BASE, 5), with_surge(BASE, 1))
+    fields = {"f:spec": {"f:strategy": {"f:rollingUpdate": {"f:maxSurge": {}}}}}
+    for operation, expected in (("Update", 5), ("Apply", 1)):
+        shared = merge(live, {"metadata": {"managedFields": [{"operation": operation, "fieldsV1": fields}]}})
+        assert surge_of(original(shared)) == expected
