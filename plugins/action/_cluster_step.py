@@ -43,8 +43,14 @@ class ActionModule(Action):
             )
         result.pop("invocation", None)
         if "run" in result and step == "plan":
-            # Files are written by delegation, so any one host can carry the run.
-            result["run"]["hosts"] = list(result["run"]["probe_hosts"]) or selection["members"][:1]
+            result["run"]["hosts"] = _hosts_needed(Run(**result["run"]), selection["members"])
         if result.get("failed") and step != "plan":
             result["msg"] = f"{run.error} {result['msg']} The change is unfinished; the next run takes it up.".strip()
         return result
+
+
+def _hosts_needed(run: Run, members: list[str]) -> list[str]:
+    """Files are written by delegation, so any one host can carry the run. After a restart, all are read again."""
+    if run.course == "restart":
+        return [*members, *run.probe_hosts]
+    return list(run.probe_hosts) or members[:1]

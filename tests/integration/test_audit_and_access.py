@@ -84,8 +84,9 @@ def test_attached_credential_that_may_only_read_is_used_when_asked_for(lab, run,
 
 
 def test_missing_library_is_named_with_the_remedy(run, tmp_path):
-    (tmp_path / "kubernetes.py").write_text("raise ImportError('not installed')\n")
-    environment = {"PYTHONPATH": str(tmp_path)}
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/kubernetes.py").write_text("raise ImportError('not installed')\n")
+    environment = {"PYTHONPATH": str(tmp_path / "lib")}
     play = write_play(tmp_path, hosts="server", environment=environment, roles=["clusterdns.coredns.cluster_dns"])
     assert f"{sys.executable} -m pip install 'kubernetes>=" in run.attempt(play).failure
 
