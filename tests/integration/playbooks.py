@@ -44,7 +44,7 @@ class Outcome:
     @property
     def failure(self) -> str:
         """The message of a run that failed, which must have failed exactly once."""
-        failures = re.findall(r"^fatal: .*? => (\{.*)$", self.output, re.MULTILINE)
+        failures = re.findall(r"^(?:fatal|failed): .*? => (\{.*)$", self.output, re.MULTILINE)
         assert self.status != 0, self.output
         assert len(failures) == 1, self.output
         return str(json.loads(failures[0])["msg"])
@@ -101,7 +101,7 @@ class Playbooks:
                 if Path(f"/proc/{pid}").exists():
                     os.kill(pid, signal.SIGKILL)
 
-    def module(self, name: str, *options: str, host: str = "localhost", **arguments: Any) -> tuple[Any, Outcome]:
+    def module(self, name: str, /, *options: str, host: str = "localhost", **arguments: Any) -> tuple[Any, Outcome]:
         """Runs one task, and returns its result."""
         with tempfile.TemporaryDirectory() as directory:
             saved = Path(directory, "result.json")

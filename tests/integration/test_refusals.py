@@ -83,7 +83,7 @@ def test_serial_play(run, tmp_path):
     assert "serial" in run.attempt(play).failure
 
 
-@pytest.mark.parametrize("role", ["k3s_addon", "k3s_manifest"])
+@pytest.mark.parametrize("role", ["k3s_addon", "k3s_manifest", "kubeadm_patch"])
 def test_step_role_used_directly(run, tmp_path, role):
     play = write_play(tmp_path, hosts="server1", roles=[f"clusterdns.coredns.{role}"])
     assert "Use clusterdns.coredns.cluster_dns instead" in run.attempt(play).failure

@@ -154,7 +154,7 @@ class Transaction:
         fields = f"type=Warning,involvedObject.kind=Addon,involvedObject.name={self._plan.owner}"
         events = self._api.find("Event", names.NAMESPACE, fields=fields)
         latest = max(events, key=lambda event: event.get("lastTimestamp") or "", default={})
-        return str(latest.get("message", "k3s has not picked it up. Check that k3s runs on the servers, and rerun."))
+        return str(latest.get("message", f"k3s has not picked it up yet. A running k3s looks every {PASS_SECONDS} s"))
 
 
 def _addon(name: str) -> Ref:
