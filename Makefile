@@ -23,7 +23,8 @@ lint: venv
 	ruff check
 	ruff format --check
 	mypy -p ansible_collections.clusterdns.coredns.plugins -p lab -p bench -p manual
-	ansible-lint --offline
+	@# With its own home, or an installed copy of the collection would come before the checkout.
+	ANSIBLE_HOME=$(CURDIR)/.ansible ansible-lint --offline
 
 unit: venv
 	pytest -q -m "not lab" tests/unit tests/bench tests/lab/tests/unit

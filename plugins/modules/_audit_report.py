@@ -13,4 +13,8 @@ options:
   run: {description: The state of the run., type: dict, required: true}
 """
 
-EXAMPLES = "# The module is private."
+EXAMPLES = r"""
+- name: Use the role instead
+  ansible.builtin.include_role:
+    name: clusterdns.coredns.cluster_dns
+"""

@@ -25,7 +25,11 @@ options:
   probe_candidates: {description: The hosts that could send queries., type: dict, required: true}
 """
 
-EXAMPLES = "# The module is private."
+EXAMPLES = r"""
+- name: Use the role instead
+  ansible.builtin.include_role:
+    name: clusterdns.coredns.cluster_dns
+"""
 
 from dataclasses import asdict
 from pathlib import Path

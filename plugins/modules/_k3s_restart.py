@@ -15,7 +15,11 @@ options:
   timeout: {description: Seconds to wait for that file., type: int, required: true}
 """
 
-EXAMPLES = "# The module is private."
+EXAMPLES = r"""
+- name: Use the role instead
+  ansible.builtin.include_role:
+    name: clusterdns.coredns.cluster_dns
+"""
 
 from pathlib import Path
 from typing import Any

@@ -13,7 +13,11 @@ options:
   request: {description: "The nodes, replicas, addresses and names to ask.", type: dict, required: true}
 """
 
-EXAMPLES = "# The module is private."
+EXAMPLES = r"""
+- name: Use the role instead
+  ansible.builtin.include_role:
+    name: clusterdns.coredns.cluster_dns
+"""
 
 from ansible.module_utils.basic import AnsibleModule
 

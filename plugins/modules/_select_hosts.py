@@ -12,4 +12,8 @@ author: clusterdns.coredns maintainers (!UNKNOWN)
 options: {}
 """
 
-EXAMPLES = "# The module is private."
+EXAMPLES = r"""
+- name: Use the role instead
+  ansible.builtin.include_role:
+    name: clusterdns.coredns.cluster_dns
+"""

@@ -17,7 +17,11 @@ options:
     required: true
 """
 
-EXAMPLES = "# The module is private."
+EXAMPLES = r"""
+- name: Use the role instead
+  ansible.builtin.include_role:
+    name: clusterdns.coredns.cluster_dns
+"""
 
 import os
 from pathlib import Path

@@ -15,7 +15,11 @@ options:
   patch_dir: {description: Where kubeadm is to find its patches., type: path, required: true}
 """
 
-EXAMPLES = "# The module is private."
+EXAMPLES = r"""
+- name: Use the role instead
+  ansible.builtin.include_role:
+    name: clusterdns.coredns.cluster_dns
+"""
 
 import os
 from typing import Any
