@@ -64,6 +64,9 @@ def test_upgrade_without_the_flag_shows_as_drift_and_a_run_repairs_it(lab, run, 
     dns.wait_for_rollout()
     assert dns.container["resources"]["limits"] == {"memory": "170Mi"}
     stock = dns.spec
+    assert stock["strategy"]["rollingUpdate"] == {"maxUnavailable": 1, "maxSurge": "25%"}
+    assert not any(ours in str(stock) for ours in ("topologySpreadConstraints", "tolerationSeconds"))
+    assert (dns.container["readinessProbe"]["periodSeconds"], routing(dns), len(dns.names("pdb"))) == (10, None, 1)
     assert "settings-reset" in audit(run, **SETTINGS).errors
     with dns.no_lookup_lost():
         run.site(**SETTINGS)

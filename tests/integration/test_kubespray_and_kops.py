@@ -1,8 +1,10 @@
 """kubespray and kOps, both stand-ins, and the proportional autoscaler that owns their count."""
 
 import json
+import re
 
 import pytest
+import yaml
 from lab.waiting import wait_for
 
 from integration.audits import audit
@@ -19,6 +21,21 @@ def poll(lab, times=3):
         assert lab.autoscaler.poll_now()["errors"] == []
 
 
+def advice(summary):
+    """The distribution's own settings, as an operator would copy them from the summary."""
+    (line,) = re.findall(r"To keep the rest, set [^:]*: (.*)\.$", summary, re.MULTILINE)
+    return yaml.safe_load(line.replace("; ", "\n"))
+
+
+def assert_is_as_after_an_upgrade(dns):
+    pod = dns.spec["template"]["spec"]
+    assert dns.container["resources"]["limits"] == MEMORY["limits"]
+    assert [each.get("tolerationSeconds") for each in pod["tolerations"]][-2:] == [30, 30]
+    assert ["matchLabelKeys" in each for each in pod["topologySpreadConstraints"]] == [True, True]
+    assert dns.spec["strategy"]["rollingUpdate"] == {"maxUnavailable": 1, "maxSurge": "10%"}
+    assert dns.container["readinessProbe"]["timeoutSeconds"] == 5
+
+
 class TestKubespray:
     def test_stuck_rollout_on_two_nodes_is_freed_and_the_next_upgrade_finishes(self, lab, run, dns):
         lab.kubespray.run(before_2_24=True)
@@ -31,15 +48,14 @@ class TestKubespray:
             summary = run.site(resources=MEMORY).summary
             assert (dns.placement, len(dns.pods)) == (dict.fromkeys(lab.nodes, 1), 2)
             assert not run.site(resources=MEMORY).changed
-            assert "dns_memory_limit: 400Mi" in summary
             assert "would stick again" in summary
 
-            lab.kubespray.run(dns_memory_limit="400Mi", coredns_pod_disruption_budget=True)
+            lab.kubespray.run(**advice(summary), coredns_pod_disruption_budget=True)
             tag = lab.upgrade()
             dns.wait_for_rollout()
         assert dns.container["image"].endswith(tag)
-        assert dns.container["resources"]["limits"] == MEMORY["limits"]
-        assert len(dns.spec["template"]["spec"]["topologySpreadConstraints"]) == 2
+        assert_is_as_after_an_upgrade(dns)
+        assert len(dns.names("pdb")) == 2
         assert lab.get("service/coredns")["spec"]["trafficDistribution"] == "PreferSameNode"
 
     def test_floor_changes_only_the_minimum_and_leaves_one_budget(self, lab, run, dns):
@@ -87,16 +103,14 @@ class TestKops:
         before, budgets = parameters(lab, "coredns-autoscaler")["linear"], dns.names("pdb")
         with dns.no_lookup_lost():
             summary = run.site("-i", "localhost,", replicas=4, resources=MEMORY, **kops).summary
-        assert "memoryLimit: 400Mi" in summary
         assert not run.site("-i", "localhost,", replicas=4, resources=MEMORY, **kops).changed
         with never_below(lab, 4):
-            lab.kops.update(memoryLimit="400Mi")
+            lab.kops.update(**advice(summary))
             poll(lab)
             dns.wait_for_rollout()
         assert parameters(lab, "coredns-autoscaler") == {"linear": {**before, "min": 4, "max": 4}}
         assert (dns.spec["replicas"], dns.names("pdb")) == (4, budgets)
-        assert dns.container["resources"]["limits"] == MEMORY["limits"]
-        assert all("matchLabelKeys" in each for each in dns.spec["template"]["spec"]["topologySpreadConstraints"])
+        assert_is_as_after_an_upgrade(dns)
         assert lab.get("service/kube-dns")["spec"]["trafficDistribution"] == "PreferSameNode"
 
     def test_autoscale_replaces_the_autoscaler_for_good_and_gives_way_again(self, lab, run, dns, kops):

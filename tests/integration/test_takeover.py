@@ -102,6 +102,8 @@ def test_settings_and_a_count_scaled_by_hand_outlast_restarts_and_an_upgrade(lab
             lab.restart(server)
         tag = lab.upgrade()
         assert (dns.spec, dns.corefile, dns.pod_names) == (spec, corefile, pods)
+        service, budget = lab.get("service/kube-dns", "pdb/coredns-ha")["items"]
+        assert (service["spec"]["trafficDistribution"], budget["spec"]["maxUnavailable"]) == ("PreferSameNode", "20%")
         run.site(**SETTINGS)
     assert dns.container["image"] == f"{IMAGE}:{tag}"
     assert dns.placement == dict.fromkeys(lab.nodes, 3)
