@@ -52,5 +52,5 @@ class ActionModule(Action):
 def _hosts_needed(run: Run, members: list[str]) -> list[str]:
     """Files are written by delegation, so any one host can carry the run. After a restart, all are read again."""
     if run.course == "restart":
-        return [*members, *run.probe_hosts]
-    return list(run.probe_hosts) or members[:1]
+        return [*members, *run.hosts]
+    return run.hosts or members[:1]

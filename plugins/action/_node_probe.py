@@ -7,7 +7,10 @@ from ..plugin_utils._host_action import Action, HostProblem, Vars
 
 class ActionModule(Action):
     def act(self, arguments: Vars, task_vars: Vars) -> Vars:
+        host = task_vars["inventory_hostname"]
+        if host not in arguments["chosen"]:
+            return {"changed": False, "msg": "This host sends no queries now."}
         try:
             return self.call("_node_probe", {"request": arguments["request"]}, task_vars)
         except HostProblem as problem:
-            return {"changed": False, "problem": str(problem), "expected_node": arguments["expected_node"]}
+            return {"changed": False, "problem": str(problem), "expected_node": arguments["chosen"][host]}

@@ -16,3 +16,7 @@ def listing(names: Iterable[str]) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def note_if(condition: object, text: str) -> list[str]:
+    return [text] if condition else []

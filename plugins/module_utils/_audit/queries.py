@@ -37,7 +37,7 @@ def findings(run: Run, probes: Probes) -> Iterator[Finding]:
         yield finding("loopback-resolver", as_nodes(loopback), f"{cause}.", remedy)
     problems = "".join([f" {host} {result['problem']}." for host, result in probes.items() if "problem" in result][:3])
     unprobed = set(run.status["nodes"]) - set(run.status["lost_nodes"]) - set(results)
-    remedy = "Audit with an inventory that lists the nodes, and can reach them."
+    remedy = "Audit with an inventory that reaches them. On a large cluster, name them in cluster_dns_probe_hosts."
     if not results:
         yield finding("nothing-probed", as_nodes(unprobed), f"No query could be sent.{problems}", remedy)
     elif unprobed:

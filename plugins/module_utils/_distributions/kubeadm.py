@@ -14,7 +14,7 @@ from .._servers.file_plan import FilePlan, checksum, on_each, refuse_unwritable,
 from .._servers.roster import Roster
 from .._servers.server import Server
 from .._settings.settings import Settings
-from .._text import counted, listing
+from .._text import counted, listing, note_if
 from .._yaml import dump_documents
 from .base import Distribution, Lasting, Shaped
 
@@ -70,7 +70,7 @@ class Kubeadm(Distribution):
                 f"Give every kubeadm upgrade the flag --patches {settings.kubeadm_patch_dir}, or it resets all but the "
                 f"count. The Service's routing needs a run of site.yml after an upgrade either way.",
             ],
-            [*roster.notes(), *[f"kubeadm applies your {listing(later)} after ours, so it wins."] * bool(later)],
+            [*roster.notes(), *note_if(later, f"kubeadm applies your {listing(later)} after ours, so it wins.")],
         )
 
     def leave(self, settings: Settings, roster: Roster) -> Lasting:
@@ -81,7 +81,9 @@ class Kubeadm(Distribution):
                     f"it: run the restore with the inventory to remove it."
                 ]
             )
-        removal = on_each(roster, lambda server: [remove(_path(settings))] * (PATCH_FILE in server.patch_checksums))
+        removal = {
+            each.host: [remove(_path(settings))] for each in roster.present if PATCH_FILE in each.patch_checksums
+        }
         return Lasting(_checked(roster, FilePlan(patch=removal), "The kubeadm patch has to go"), notes=roster.notes())
 
 

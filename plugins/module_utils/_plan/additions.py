@@ -8,7 +8,7 @@ from .._kube.nodes import minor_version, usable
 from .._kube.objects import Obj, name_of, ref_of
 from .._kube.selectors import selects
 from .._settings.settings import Settings
-from .._text import listing
+from .._text import listing, note_if
 from . import manifest
 from .monitoring import monitoring_objects
 from .observation import Observation
@@ -63,9 +63,8 @@ def plan_monitoring(
     objects = monitoring_objects(service, least_replicas, several_nodes)
     lacking = [obj["kind"] for obj in objects if ref_of(obj) not in seen.monitoring_types]
     note = f"The cluster has no type {' or '.join(lacking)}, so none was made. Install the Prometheus Operator."
-    return [apply_patches(obj, settings.patches) for obj in objects if obj["kind"] not in lacking], [note] * bool(
-        lacking
-    )
+    served = [apply_patches(obj, settings.patches) for obj in objects if obj["kind"] not in lacking]
+    return served, note_if(lacking, note)
 
 
 def unused_settings(settings: Settings, patchable: list[Obj]) -> list[str]:

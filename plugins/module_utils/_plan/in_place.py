@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import copy
-
 from .. import _names as names
 from .._distributions.base import Distribution, Shaped
 from .._errors import DnsError
-from .._kube.nodes import HOST_LABEL
-from .._kube.objects import Obj, dig, named, pod_spec_of, ref_of
-from .._kube.selectors import selects
-from .._kube.strategy import Strategy, is_zero
+from .._kube.objects import Obj, named, pod_spec_of, ref_of
 from .._servers.roster import Roster
 from .._settings.settings import COREFILE_PARTS, PREFIX, Settings
+from .._text import note_if
 from . import manifest
 from .additions import budget_if_needed, budget_notes, marked, plan_monitoring, unused_settings
 from .controllers import refuse_controlled
@@ -21,14 +17,10 @@ from .count import plan_count, plan_strategy, untouched_scalers
 from .edits import changes_of, edited, original
 from .network import live_network
 from .observation import Observation
+from .overlay import shape_pods
 from .patches import apply_patches, merge, refuse_strays
 from .plan import NOTHING_TO_RESTORE, Plan, scope_of
 from .pod_checks import refuse_unworkable_pod
-
-# The overlay has these complete, with the distribution's items in them.
-_WHOLE_LISTS = ("tolerations", "topologySpreadConstraints")
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-_RELAXED = "Required anti-affinity with maxUnavailable 0 makes rollouts stick, so a spread by host takes its place."
 
 
 def plan_in_place(
@@ -37,32 +29,19 @@ def plan_in_place(
     config, base_service, base = _originals(seen, distribution)
     _refuse_what_stays_theirs(settings, seen, distribution)
     refuse_strays(settings.patches, (names.DEPLOYMENT, ref_of(base_service), names.BUDGET, *names.EXTRAS))
-    if not all(each.get("key") for each in pod_spec_of(base).get("tolerations", [])):
-        raise DnsError(
-            f"The pods have a toleration without a key, from {distribution.toleration_home}. It tolerates dead nodes "
-            f"too: replacements would be sent there, and rollouts would stick. Name the taint's key there."
-        )
     lameduck = lameduck_seconds(seen.dns.corefile)
 
     routing = {"spec": {"trafficDistribution": manifest.SAME_NODE}} if same_node_routing else {}
     service = apply_patches(merge(base_service, routing), settings.patches)
-    relaxed = _without_deadlock(base)
-    overlay = _overlay(settings, pod_spec_of(base), same_node_routing)
-    bare = merge(base, {"spec": {"template": {"spec": {**dict.fromkeys(_WHOLE_LISTS), **relaxed}}}})
-    deployment = apply_patches(merge(bare, overlay), settings.patches)
+    deployment, overlays, pod_notes = shape_pods(settings, base, same_node_routing)
     template = deployment["spec"]["template"]
     refuse_unworkable_pod(template["spec"], lameduck)
     count = plan_count(settings, seen, template, distribution.scaler_objection)
     rolling = {"spec": {"strategy": plan_strategy(settings, seen, template, count).as_spec()}}
     deployment = edited(base, merge(deployment, rolling))
 
-    overlays = [
-        overlay,
-        rolling,
-        {"spec": {"template": {"spec": relaxed}}},
-        *(patch for patch in settings.patches if patch["kind"] == "Deployment"),
-    ]
-    lasting = distribution.make_last(settings, seen, roster, Shaped(base, deployment, overlays, count.replicas))
+    shaped = Shaped(base, deployment, [*overlays, rolling], count.replicas)
+    lasting = distribution.make_last(settings, seen, roster, shaped)
     monitoring, monitoring_notes = plan_monitoring(settings, seen, service, template, count.replicas)
     budgets = [apply_patches(each, settings.patches) for each in budget_if_needed(seen, template)]
     extras = list(map(marked, [*budgets, *count.extras, *monitoring]))
@@ -78,13 +57,13 @@ def plan_in_place(
         files=lasting.files,
         description=[*count.description, *lasting.description],
         notes=[
-            *[_RELAXED] * bool(relaxed),
+            *pod_notes,
             *lasting.notes,
             *budget_notes(settings, seen),
             *count.notes,
             *monitoring_notes,
-            *unused_settings(settings, [*extras, *changed[1:2], deployment]),
-            *[f"{distribution.title}'s Corefile has no lameduck, so its own rollouts drop lookups."] * (not lameduck),
+            *unused_settings(settings, [*extras, service, deployment]),
+            *note_if(not lameduck, f"The Corefile has no lameduck, so {distribution.title}'s rollouts drop lookups."),
         ],
     )
 
@@ -144,6 +123,11 @@ def _refuse_what_stays_theirs(settings: Settings, seen: Observation, distributio
             f"cluster_dns_mode: per_node is for k3s alone: {title} has no such setting, and would bring its Deployment "
             f"back. For a replica on every node, set cluster_dns_min_replicas to the number of nodes."
         )
+    if not all(each.get("key") for each in pod_spec_of(seen.dns.workload).get("tolerations", [])):
+        raise DnsError(
+            f"The pods have a toleration without a key, from {distribution.toleration_home}. It tolerates dead nodes "
+            f"too: replacements would be sent there, and rollouts would stick. Name the taint's key there."
+        )
     defaults = Settings()
     for name in (*COREFILE_PARTS, "corefile", "lameduck_seconds"):
         if getattr(settings, name) != getattr(defaults, name):
@@ -153,43 +137,3 @@ def _refuse_what_stays_theirs(settings: Settings, seen: Observation, distributio
                 f"{PREFIX}{name} shapes the Corefile, which stays {title}'s. Set {native} in "
                 f"{distribution.corefile_home}.{f' {cache_warning(caches)}' if caches else ''}"
             )
-
-
-def _overlay(settings: Settings, pod: Obj, same_node_routing: bool) -> Obj:
-    """What the variables add to the distribution's pod."""
-    container: Obj = {"name": names.CONTAINER}
-    if settings.resources:
-        container["resources"] = settings.resources
-    if settings.image:
-        container["image"] = settings.image
-    if same_node_routing and "readinessProbe" in named(pod["containers"], names.CONTAINER):
-        container["readinessProbe"] = {**manifest.QUICK_READINESS}
-    theirs = pod.get("tolerations", [])
-    ours = manifest.with_our_tolerations(theirs, settings)
-    spec = {
-        "containers": [container],
-        # In their order, so that a distribution which has been given the same ones causes no rollout.
-        "tolerations": [each for each in theirs if each in ours] + [each for each in ours if each not in theirs],
-        "topologySpreadConstraints": _spread(pod.get("topologySpreadConstraints", [])),
-        **({"nodeSelector": settings.node_selector} if settings.node_selector else {}),
-    }
-    return {"spec": {"template": {"spec": copy.deepcopy(spec)}}}
-
-
-def _without_deadlock(base: Obj) -> Obj:
-    """Pods with this rule would go on repelling those of the next upgrade, also if that no longer has it."""
-    terms = dig(pod_spec_of(base), "affinity", "podAntiAffinity", _REQUIRED, default=[])
-    kept = [
-        term
-        for term in terms
-        if term["topologyKey"] != HOST_LABEL or not selects(term.get("labelSelector"), names.POD_LABELS)
-    ]
-    sticks = kept != terms and is_zero(Strategy.of(base).max_unavailable)
-    return {"affinity": {"podAntiAffinity": {_REQUIRED: kept or None}}} if sticks else {}
-
-
-def _spread(present: list[Obj]) -> list[Obj]:
-    """A rule of the distribution's stays as hard or soft as it is, or its next apply would add its own beside it."""
-    ours = {each["topologyKey"]: each for each in manifest.spread_constraints()}
-    completed = [{**ours.get(each["topologyKey"], {}), **each} for each in present]
-    return completed + [each for key, each in ours.items() if key not in (rule["topologyKey"] for rule in present)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import random
 import re
 from dataclasses import asdict
 
@@ -21,6 +22,7 @@ from .state import Run
 from .status import Status
 from .tunnel_queries import http_get
 
+MOST_PROBE_HOSTS = 50
 _MOST_PODS_READ = 3
 _RELOAD_FAILED = re.compile(r"^coredns_reload_failed_total [1-9]", re.MULTILINE)
 
@@ -30,6 +32,8 @@ def begin_audit(api: Api, request: Request) -> Run:
     seen, dns = situation.seen, situation.seen.dns
     run = run_with_probes(api, request, situation, live_network(seen), dns.corefile)
     run.course = "examine"
+    if len(run.probe_hosts) > MOST_PROBE_HOSTS and not request.settings.probe_hosts:
+        run.probe_hosts = dict(random.sample(sorted(run.probe_hosts.items()), MOST_PROBE_HOSTS))
     run.audit = {
         "distribution": situation.distribution.name,
         "version": seen.version,

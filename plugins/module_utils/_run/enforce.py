@@ -14,6 +14,7 @@ from .._kube.scaling import choose_scale
 from .._kube.strategy import Amount, Strategy
 from .._plan.controllers import controller_of
 from .._plan.observation import read_nodes
+from .._text import note_if
 from .rollout import Rollout
 from .waiting import Waiter
 
@@ -49,9 +50,9 @@ class _Scaler:
             return cls(", ".join(str(ref_of(each)) for each in owners))
         scalers.refuse_rivals(owners)
         owner, controller = ref_of(owners[0]), controller_of(owners[0])
-        notes = [f"{owner} belongs to {controller}, which may reset its bounds. Set them there too."] * bool(controller)
+        notes = note_if(controller, f"{owner} belongs to {controller}, which may reset its bounds. Set them there too.")
         if horizontal:
-            notes += [f"{owner} owns the count, so replicas is only its floor."] * exact
+            notes += note_if(exact, f"{owner} owns the count, so replicas is only its floor.")
             return cls(str(owner), owner, lambda live: live and scalers.with_floor(live, floor), True, notes)
         bound = functools.partial(scalers.with_bounds, proportional[0], floor=floor, exact=exact)
         return cls(str(owner), proportional[0].config, bound, False, notes)

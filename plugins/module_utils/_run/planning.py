@@ -109,6 +109,7 @@ def run_with_probes(api: Api, request: Request, situation: Situation, network: N
     )
     if network.addresses:
         run.probe_hosts = choose_probe_hosts(request.probe_candidates, situation.roster, seen.nodes)
+    run.hosts = list(run.probe_hosts)
     if not run.probe_hosts:
         run.api_probe = probe_through_api(api, run.probe_request)
     return run

@@ -118,9 +118,8 @@ def _findings(run: Run, probes: Probes) -> list[str]:
         notes.append(f"The last rollout has not finished: {status['obstacle']}.")
     uncovered = alive - set(status["placement"])
     if uncovered and status["same_node_routing"]:
-        remedy = " cluster_dns_mode: per_node gives each node its own." * (
-            status["mode"] == "spread" and bool(run.plan["owner"])
-        )
+        on_k3s = status["mode"] == "spread" and run.plan["owner"]
+        remedy = " cluster_dns_mode: per_node gives each node its own." if on_k3s else ""
         notes.append(f"No replica runs on {listing(uncovered)}, so lookups from there go to other nodes.{remedy}")
     if status["thin_zones"] and status["same_node_routing"]:
         notes.append(

@@ -30,6 +30,11 @@ _absolute_path = values.matching(r"/[^\0\n]*", "an absolute path")
 _words = values.list_of(values.text, 1000)
 
 
+def _distribution(value: Any, path: str) -> str:
+    """kOps has a capital, and many give K3s one."""
+    return values.choice("auto", "k3s", "kubeadm", "kubespray", "kops")(values.text(value, path).lower(), path)
+
+
 @dataclass(frozen=True)
 class Settings:
     mode: str = _setting(values.choice("spread", "per_node"), "spread")
@@ -37,7 +42,7 @@ class Settings:
     min_replicas: int | None = _setting(values.replica_count)
     autoscale: bool = _setting(values.flag, False)
     max_replicas: int | None = _setting(values.replica_count)
-    cpu_target_percent: int = _setting(values.integer(1, 1000), 70)
+    cpu_target_percent: int = _setting(values.percentage, 70)
     max_unavailable: Amount = _setting(values.amount, AUTO)
     max_surge: Amount = _setting(values.amount, AUTO)
     resources: Obj = _setting(pod_values.resources, {})
@@ -57,7 +62,7 @@ class Settings:
     canary: bool = _setting(values.flag, True)
     monitoring: bool = _setting(values.flag, False)
     outside_name: str = _setting(corefile_values.dns_name, "auto")
-    distribution: str = _setting(values.choice("auto", "k3s", "kubeadm", "kubespray", "kops"), "auto")
+    distribution: str = _setting(_distribution, "auto")
     k3s_disable_method: str = _setting(values.choice("auto", "skip_file", "config"), "auto")
     k3s_data_dir: str | None = _setting(_absolute_path)
     kubeadm_patch_dir: str = _setting(_absolute_path, "/etc/kubernetes/patches")

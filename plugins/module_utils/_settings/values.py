@@ -42,6 +42,10 @@ def integer(least: int, most: int) -> Parser[int]:
 replica_count = integer(1, MOST_REPLICAS)
 
 
+def percentage(value: Any, path: str) -> int:
+    return integer(1, 1000)(value.strip().removesuffix("%") if isinstance(value, str) else value, path)
+
+
 def amount(value: Any, path: str) -> Amount:
     if str(value).strip().lower() == AUTO:
         return AUTO

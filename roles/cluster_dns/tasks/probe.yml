@@ -1,7 +1,7 @@
 ---
-- name: Send real queries from every node
+- name: Send real queries from the nodes
   clusterdns.coredns._node_probe:
     request: "{{ __cluster_dns.run.probe_request }}"
-    expected_node: "{{ __cluster_dns.run.probe_hosts[inventory_hostname] }}"
-  when: inventory_hostname in __cluster_dns.run.probe_hosts
+    # Not a condition on the task, which would print a line for each host that it skips.
+    chosen: "{{ __cluster_dns.run.probe_hosts }}"
   register: __cluster_dns_probe

@@ -50,3 +50,10 @@ def test_a_large_cluster_gets_a_short_table_and_a_whole_report():
     assert len(audit.table) < 25
     assert max(map(len, audit.table)) < 250
     assert (len(audit.report["nodes"]), len(audit.findings["service-failing"]["objects"])) == (500, 400)
+
+
+def test_a_large_cluster_is_probed_from_a_sample_unless_the_nodes_are_named():
+    large = kubeadm(members(3, 117))
+    assert large.audit().report["queries"]["sent"] == 50 * 10
+    assert len(large.audit().findings["node-not-probed"]["objects"]) == 70
+    assert large.audit(probe_hosts="all").report["queries"]["sent"] == 120 * 10

@@ -172,3 +172,8 @@ def test_an_agent_need_not_repeat_a_value_but_must_not_contradict_it():
     assert agreed_settings(servers, {"agent": given()})["replicas"] == 3
     with pytest.raises(DnsError, match="2 on agent"):
         agreed_settings(servers, {"agent": given(replicas=2)})
+
+
+def test_a_percent_sign_and_a_distributions_own_capitals_are_understood():
+    given = settings(cpu_target_percent=" 60% ", distribution="kOps")
+    assert (given.cpu_target_percent, given.distribution) == (60, "kops")
