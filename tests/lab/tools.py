@@ -1,13 +1,14 @@
 """Installs the programs that a lab is made of, once for all labs of the machine."""
 
 import asyncio
+import contextlib
 import fcntl
 import os
 import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from lab.commands import SYSTEM_PATH, run
@@ -52,14 +53,27 @@ class Tools:
         return int(self.kubernetes_version.split(".")[1])
 
     def install(self) -> None:
-        CACHE.mkdir(parents=True, exist_ok=True)
         kubernetes = [f"kubernetes-{part}={self._wanted_version}" for part in ("server", "node", "client")]
-        with (CACHE / "lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with _cache_lock():
             _install_debian_packages(INSTALLED_PACKAGES)
             _fill(self._debian, UNPACKED_PACKAGES, _unpack_debian_packages)
             _fill(self._conda, CONDA_PACKAGES, _install_conda_packages)
             _fill(self._kubernetes, kubernetes, _install_conda_packages)
+
+
+def unpacked(package: str) -> Path:
+    """The files of one more Debian package, which is not installed."""
+    with _cache_lock():
+        _fill(CACHE / package, [package], _unpack_debian_packages)
+    return CACHE / package
+
+
+@contextlib.contextmanager
+def _cache_lock() -> Iterator[None]:
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def _fill(prefix: Path, packages: list[str], install: Callable[[list[str], Path], None]) -> None:

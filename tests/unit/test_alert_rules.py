@@ -1,6 +1,5 @@
 """The alerts, as Prometheus's own promtool evaluates them."""
 
-import fcntl
 import os
 
 import pytest
@@ -80,12 +79,7 @@ CASES = {
 def program():
     if os.geteuid() != 0:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("fetching promtool needs root")
-    prefix = tools.CACHE / "prometheus"
-    tools.CACHE.mkdir(parents=True, exist_ok=True)
-    with (tools.CACHE / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        tools._fill(prefix, ["prometheus"], tools._unpack_debian_packages)
-    return prefix / "usr/bin/promtool"
+    return tools.unpacked("prometheus") / "usr/bin/promtool"
 
 
 @pytest.fixture

@@ -86,7 +86,8 @@ def _image(subject: Subject, roster: K3sRoster) -> Iterator[Finding]:
 
 def _reset_fields(obj: Obj) -> list[str]:
     fields = []
-    for change in undone_changes(obj):
+    # A removed field that is back may only be the API's default. If it is more, the plan shows it.
+    for change in (each for each in undone_changes(obj) if each["is"] is not None):
         field = next(step for step in reversed(change["path"]) if isinstance(step, str))
         if not scalers.still_holds(field, change["was"], change["is"], value_at(obj, change["path"])):
             fields.append(field)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from .. import _names as names
@@ -14,7 +14,7 @@ from .._kube.nodes import usable
 from .._kube.objects import Obj, dig, named, ref_of
 from .._settings.settings import Settings
 from .._settings.values import reject
-from .._text import counted, listing
+from .._text import counted, listing, note_if
 from .edits import edited, original
 from .observation import Observation
 from .patches import apply_patches, merge
@@ -98,8 +98,10 @@ def plan_count(settings: Settings, seen: Observation, template: Obj, objection: 
 
     objects = {ref_of(obj): obj for obj in (*untouched_scalers(seen), *changed, *count.edited)}
     stopped = [f"{ref_of(each.deployment)} is scaled to 0 in its favour." for each in running if settings.autoscale]
-    return Count(
-        count.replicas, count.scaled, list(objects.values()), count.extras, count.description + stopped, count.notes
+    crowded = settings.autoscale and most and (settings.max_replicas or 0) > most
+    notes = note_if(crowded, f"The pods' placement rules leave room for {most}, so any more would stay Pending.")
+    return replace(
+        count, edited=list(objects.values()), description=count.description + stopped, notes=count.notes + notes
     )
 
 

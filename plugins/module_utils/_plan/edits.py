@@ -55,6 +55,9 @@ def original(live: Obj) -> Obj:
     for change in changes_of(live):
         if change not in overwritten:
             put(result, change["path"], _owners_value(live, change))
+        elif _was_extended(live, change):
+            theirs = [each for each in value_at(live, change["path"]) if each not in change["is"]]
+            put(result, change["path"], [*(change["was"] or []), *theirs])
     if overwritten and result["kind"] == "HorizontalPodAutoscaler":
         # The owner's new floor may be above the ceiling that comes back, which the API would reject.
         result["spec"]["maxReplicas"] = max(result["spec"]["maxReplicas"], result["spec"].get("minReplicas", 1))
@@ -107,6 +110,18 @@ def _set(parent: Any, step: Any, value: Any) -> None:
         parent.append(value)
     else:
         parent[parent.index(item)] = value
+
+
+def _was_extended(live: Obj, change: Obj) -> bool:
+    """Whether somebody has only added items to a list that we wrote, and not stated the whole list as theirs."""
+    items = value_at(live, change["path"])
+    return (
+        isinstance(items, list)
+        and bool(change["is"])
+        and all(each in items for each in change["is"])
+        and not is_claimed(live, change["path"])
+        and not _covers(items, value_at(last_applied(live), change["path"]))
+    )
 
 
 def _owners_value(live: Obj, change: Obj) -> Any:

@@ -145,3 +145,9 @@ def test_our_value_becomes_the_owners_once_a_server_side_apply_shares_it():
     for operation, expected in (("Update", 5), ("Apply", 1)):
         shared = merge(live, {"metadata": {"managedFields": [{"operation": operation, "fieldsV1": fields}]}})
         assert surge_of(original(shared)) == expected
+
+
+def test_an_item_added_by_hand_to_a_list_of_ours_stays_when_ours_go():
+    ours, by_hand = {"key": "ours", "operator": "Exists"}, {"key": "by-hand", "operator": "Exists"}
+    live = merge(edited(BASE, merge(BASE, pod_patch(tolerations=[ours]))), pod_patch(tolerations=[by_hand]))
+    assert original(live)["spec"]["template"]["spec"]["tolerations"] == [CRITICAL, by_hand]
