@@ -71,3 +71,6 @@ def test_users_autoscaler_gets_a_floor_and_keeps_its_count(lab, run, dns):
             lab.restart(server)
     assert bounds(lab) == {"mine": (2, 9)}
     assert "is only the floor of HorizontalPodAutoscaler kube-system/mine" in summary
+
+    result = run.module("coredns_deployment", min_replicas=3)[0]
+    assert (result["changed"], result["replicas"], bounds(lab)) == (True, 5, {"mine": (3, 9)})

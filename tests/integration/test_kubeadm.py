@@ -59,7 +59,7 @@ def test_fifteen_replicas_a_limit_and_a_strategy_outlast_an_upgrade(lab, run, dn
     assert (dns.spec["template"], routing(dns)) == (template, "PreferSameNode")
 
 
-def test_upgrade_without_the_flag_shows_as_drift_and_a_run_repairs_it(lab, run, dns):
+def test_upgrade_without_the_flag_shows_as_drift_and_is_repaired_and_then_restored(lab, run, dns):
     lab.upgrade()
     dns.wait_for_rollout()
     assert dns.container["resources"]["limits"] == {"memory": "170Mi"}
@@ -69,7 +69,11 @@ def test_upgrade_without_the_flag_shows_as_drift_and_a_run_repairs_it(lab, run, 
     assert (dns.container["readinessProbe"]["periodSeconds"], routing(dns), len(dns.names("pdb"))) == (10, None, 1)
     assert "settings-reset" in audit(run, **SETTINGS).errors
     with dns.no_lookup_lost():
-        run.site(**SETTINGS)
+        run.kill_at("site", ["Apply the change", "Send real queries"], **SETTINGS)
+        dns.kubectl("delete", "lease/coredns-ha")
+        with lab.behind_jump_host():
+            run.site(**SETTINGS)
+        assert not dns.leftovers
         assert_has_the_settings(dns)
 
         summary = run.restore(canary=False).summary
