@@ -93,12 +93,13 @@ class TestKubespray:
         assert lab.get("deployment/dns-autoscaler")["spec"]["replicas"] == 0
 
 
-class TestKops:
-    @pytest.fixture(scope="class")
-    def kops(self, lab):
-        lab.reset(flavour="kops")
-        return {"kubeconfig": str(lab.kubeconfig)}
+@pytest.fixture(scope="module")
+def kops(lab):
+    lab.reset(flavour="kops")
+    return {"kubeconfig": str(lab.kubeconfig)}
 
+
+class TestKops:
     def test_four_replicas_hold_against_the_autoscaler_and_an_upgrade(self, lab, run, dns, kops):
         before, budgets = parameters(lab, "coredns-autoscaler")["linear"], dns.names("pdb")
         with dns.no_lookup_lost():

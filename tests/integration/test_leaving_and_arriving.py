@@ -28,7 +28,8 @@ def assert_is_stock(dns, stock, uid):
 
 def test_restore_from_a_skip_file_needs_no_restart(lab, run, dns):
     stock, uid = dns.snapshot(), dns.service_uid
-    run.site(mode="per_node", canary=False)
+    # Without lameduck, as pods are once they have reloaded stock's Corefile.
+    run.site(mode="per_node", lameduck_seconds=0, canary=False)
     ours = dns.snapshot()
     assert run.restore("--check", "--diff").changed
     assert dns.snapshot() == ours
