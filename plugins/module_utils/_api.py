@@ -57,13 +57,10 @@ class Api:
         return str(self._request("get", "/version")["gitVersion"])
 
     def kinds(self, group_version: str) -> set[str]:
-        """What the cluster serves of an optional API. One whose backend is down serves nothing."""
-        try:
-            return {each["kind"] for each in self._send("get", f"/apis/{group_version}", None, ())["resources"]}
-        except ApiError as error:
-            if error.status not in (404, 503):
-                raise
-            return set()
+        """The types of an API that the cluster may lack."""
+        return {
+            each["kind"] for each in (self._unless_missing("get", f"/apis/{group_version}") or {}).get("resources", [])
+        }
 
     def get(self, ref: Ref) -> Obj | None:
         return self._unless_missing("get", _path(*ref))

@@ -13,7 +13,11 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._k3s import lay
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.nodes import HOST_LABEL, ZONE_LABEL, Node
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Obj, Ref, labels_of, ref_of
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.live_objects import converged
-from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.observation import Observation, observe
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.observation import (
+    METRICS_API,
+    Observation,
+    observe,
+)
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.patches import merge
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.plan import Plan
 from ansible_collections.clusterdns.coredns.plugins.module_utils._run import effects
@@ -34,7 +38,6 @@ DNS_ADDRESS = "10.96.0.10"
 CONTROL_PLANE = {"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}
 CRITICAL = {"key": "CriticalAddonsOnly", "operator": "Exists"}
 LINEAR = {"coresPerReplica": 256, "nodesPerReplica": 16, "preventSinglePointFailure": True}
-METRICS_API = {"metrics.k8s.io/v1beta1": {"PodMetrics"}}
 PROMETHEUS_OPERATOR = {"monitoring.coreos.com/v1": {"ServiceMonitor", "PrometheusRule"}}
 COREFILE = """.:53 {
     errors
@@ -79,12 +82,14 @@ class Site:
     nodes: list[Node]
     objects: dict[Ref, Obj]
     servers: list[Server] = dataclasses.field(default_factory=list)
-    optional_kinds: dict[str, set[str]] = dataclasses.field(default_factory=lambda: METRICS_API)
+    optional_kinds: dict[str, set[str]] = dataclasses.field(default_factory=dict)
+    has_metrics: bool = True
     listeners: dict[tuple[str, int], Listener] = dataclasses.field(default_factory=dict)
 
     def api(self) -> Any:
         api = FakeApi(self.version)
         fixed = [Ref("Service", "kubernetes", "default").new(spec={"clusterIP": "10.96.0.1"})]
+        fixed.append(METRICS_API.new(status={"conditions": [{"type": "Available", "status": str(self.has_metrics)}]}))
         api.objects = {ref_of(obj): obj for obj in (*fixed, *map(_node_object, self.nodes))} | self.objects
         api.optional_kinds, api.listeners = self.optional_kinds, self.listeners
         return api

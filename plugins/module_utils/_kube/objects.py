@@ -10,6 +10,7 @@ Obj = dict[str, Any]
 
 # Known paths spare every module call the API's discovery requests.
 KINDS = {
+    "APIService": ("apiregistration.k8s.io/v1", "apiservices"),
     "Addon": ("k3s.cattle.io/v1", "addons"),
     "ClusterRole": ("rbac.authorization.k8s.io/v1", "clusterroles"),
     "ClusterRoleBinding": ("rbac.authorization.k8s.io/v1", "clusterrolebindings"),

@@ -9,13 +9,15 @@ from dataclasses import dataclass, field
 from .. import _names as names
 from .._api import Api
 from .._kube.nodes import Node
-from .._kube.objects import KINDS, Obj, Ref, dig, name_of, ref_of
+from .._kube.objects import KINDS, Obj, Ref, condition, dig, name_of, ref_of
 from .._kube.scalers import proportional_scalers
 from .._kube.selectors import as_query
 from .._yaml import load_documents
 from .installation import Installation, locate, mounted_configs
 
 _NEIGHBOURS = ("Deployment", "DaemonSet", "Service", "PodDisruptionBudget", "HorizontalPodAutoscaler")
+# Asked in place of that API itself, which hangs while its pod is on a node that has just died.
+METRICS_API = Ref("APIService", "v1beta1.metrics.k8s.io")
 _MOST_NAMESPACES = 3
 _CHART_SELECTOR = "app.kubernetes.io/name=coredns"
 
@@ -106,7 +108,7 @@ def observe(api: Api) -> Observation:
         custom_config=data(names.CUSTOM_CONFIG.name),
         k3s_dns_config=k3s_dns_config,
         kubeadm_config=data("kubeadm-config"),
-        has_metrics_api=bool(api.kinds("metrics.k8s.io/v1beta1")),
+        has_metrics_api=condition(api.get(METRICS_API) or {}, "Available").get("status") == "True",
         monitoring_types=monitoring_types,
         root_authority=data("kube-root-ca.crt").get("ca.crt", ""),
         has_backup=api.get(names.BACKUP) is not None,

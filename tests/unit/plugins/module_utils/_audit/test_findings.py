@@ -132,7 +132,7 @@ CASES = {
     "upgrade-resets": (STOCK.audit, "Each start of k3s resets"),
     "two-scalers": (lambda: kops().having(horizontal(2, 4)).audit(), "coredns-autoscaler, HorizontalPodAutoscaler"),
     "no-metrics-api": (
-        lambda: kubeadm().having(horizontal(2, 4)).but(optional_kinds={}).audit(),
+        lambda: kubeadm().having(horizontal(2, 4)).but(has_metrics=False).audit(),
         "Install metrics-server",
     ),
     "image-lags": (
@@ -293,7 +293,7 @@ def test_recreate_is_an_outage_and_no_deadlock():
     ("site", "absent"),
     [
         (managed(), "no-failover"),
-        (kubeadm().having(keda(2, 4)).but(optional_kinds={}), "no-metrics-api"),
+        (kubeadm().having(keda(2, 4)).but(has_metrics=False), "no-metrics-api"),
         (kubeadm().having(horizontal(2, 4), *proportional("twin", "coredns-secondary")), "two-scalers"),
         (kops().after(autoscale=True), "two-scalers"),
         (HEALTHY.with_servers(staged=stock_manifest("1.9.4")), "image-lags"),
