@@ -27,15 +27,9 @@ class ActionModule(Action):
         if host not in arguments["servers"]:
             return result
         wipes = installer_wipes_manifests(task_vars["group_names"], task_vars)
-        server, kubeconfig = (
-            Server(
-                host,
-                arguments["servers"][host],
-                installer_wipes_manifests=wipes,
-                ssh_command=ssh_command(self._connection),
-            ),
-            "",
-        )
+        login = ssh_command(self._connection)
+        server = Server(host, arguments["servers"][host], installer_wipes_manifests=wipes, ssh_command=login)
+        kubeconfig = ""
         try:
             server, kubeconfig = self._survey(server, settings, task_vars)
         except HostProblem as problem:

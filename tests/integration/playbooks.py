@@ -7,8 +7,7 @@ import re
 import signal
 import subprocess
 import tempfile
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -16,6 +15,7 @@ from typing import IO, Any
 import yaml
 from lab import Lab
 from lab.machine import CHECKOUT
+from lab.waiting import wait_for
 
 from integration import caches
 
@@ -90,11 +90,13 @@ class Playbooks:
         command = ["nice", *caches.ansible_playbook(self._lab), str(path), "--extra-vars", extra, *options]
         return launch(self._lab, command, {**ENVIRONMENT, **caches.ENVIRONMENT})
 
-    def kill_at(self, playbook: str, lines: Sequence[str], delay: float = 0, **variables: Any) -> None:
-        """Kills a run and all its processes once it has printed these lines, in order."""
+    def kill_at(
+        self, playbook: str, lines: Sequence[str], until: Callable[[], object] = lambda: True, **variables: Any
+    ) -> None:
+        """Kills a run and all its processes once it has printed these lines, in order, and the condition holds."""
         with self.start(playbook, "--forks=1", **variables) as process:
             read_until(process, *lines)
-            time.sleep(delay)
+            wait_for(until, "the moment to kill the run", interval=0.05)
             # Ansible's workers have sessions of their own, so a process group would miss them.
             os.kill(process.pid, signal.SIGSTOP)
             for pid in _family(process.pid):

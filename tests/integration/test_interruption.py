@@ -4,28 +4,48 @@ import itertools
 import time
 
 import pytest
+from lab.kube import SYSTEM
 
 from integration.playbooks import read_until
 
 SHAPE = {"servers": 2, "agents": 0}
 pytestmark = pytest.mark.usefixtures("lab")
 
-# The lines after which to kill, and how long after. With one fork, "changed:" means that one server has its file.
-CANARY = (["Try the change"], 5)
-FIRST_SKIP_FILE = (["Try the change", "k3s_addon", "changed:"], 0)
-ROLLOUT = (["Apply the change"], 4)
-VERIFICATION = (["Apply the change", "Send real queries"], 0)
-COMMIT = (["Keep the change"], 3)
-COMMITTED = (["k3s_manifest"], 0)
-FIRST_MANIFEST = (["k3s_manifest", "changed:"], 0)
-FIRST_SWITCH = (["k3s_manifest", "k3s_addon", "changed:"], 0)
+
+def at_once(dns):
+    return lambda: True
+
+
+def canary_is_there(dns):
+    return lambda: dns.get(f"{SYSTEM}/pods?labelSelector=clusterdns.coredns/temporary=canary")["items"]
+
+
+def new_pod_is_there(dns):
+    earlier = dns.pod_names
+    return lambda: dns.pod_names - earlier
+
+
+def deployment_is_idle(dns):
+    return lambda: dns.spec["replicas"] == 0
+
+
+# The lines after which to kill, and what must have happened by then: after a fixed time, a quick run could be past
+# its step. With one fork, "changed:" means that one server has its file.
+CANARY = (["Try the change"], canary_is_there)
+FIRST_SKIP_FILE = (["Try the change", "k3s_addon", "changed:"], at_once)
+ROLLOUT = (["Apply the change"], new_pod_is_there)
+VERIFICATION = (["Apply the change", "Send real queries"], at_once)
+COMMIT = (["Keep the change"], deployment_is_idle)
+COMMITTED = (["k3s_manifest"], at_once)
+FIRST_MANIFEST = (["k3s_manifest", "changed:"], at_once)
+FIRST_SWITCH = (["k3s_manifest", "k3s_addon", "changed:"], at_once)
 
 
 def interrupt_then_finish(lab, run, dns, playbook, points, **variables):
     uid = dns.service_uid
     with dns.no_lookup_lost():
-        for (lines, delay), server in zip(points, itertools.cycle(lab.servers[::-1])):
-            run.kill_at(playbook, lines, delay, **{**variables, "canary": (lines, delay) == CANARY})
+        for (lines, moment), server in zip(points, itertools.cycle(lab.servers[::-1])):
+            run.kill_at(playbook, lines, moment(dns), **{**variables, "canary": moment is canary_is_there})
             lab.restart(server)
             # As if its time had run out. The test of two runs waits for that.
             dns.kubectl("delete", "lease/coredns-ha")
@@ -56,7 +76,7 @@ def test_change(lab, run, dns):
 
 @pytest.mark.usefixtures("adopted")
 def test_restore(lab, run, dns):
-    first_restart = (["Restart k3s", "changed:"], 0)
+    first_restart = (["Restart k3s", "changed:"], at_once)
     disabled = any("zz-clusterdns-coredns.yaml" in files for files in dns.files().values())
     points = [*[first_restart] * disabled, ROLLOUT, VERIFICATION, FIRST_MANIFEST, FIRST_SWITCH]
     interrupt_then_finish(lab, run, dns, "restore", points, allow_restart=True)
@@ -76,7 +96,7 @@ def test_second_run_stops_for_a_living_one_and_outwaits_a_killed_one(run, dns):
     assert first.returncode == 0, output
     assert "cache 41" in dns.corefile
 
-    run.kill_at("site", *CANARY, cache={"seconds": 42})
+    run.kill_at("site", ["Try the change"], canary_is_there(dns), cache={"seconds": 42})
     killed = time.monotonic()
     assert dns.leftovers
     with run.start("site", cache={"seconds": 41}) as following:

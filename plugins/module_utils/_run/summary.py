@@ -118,8 +118,8 @@ def _findings(run: Run, probes: Probes) -> list[str]:
         notes.append(f"The last rollout has not finished: {status['obstacle']}.")
     uncovered = alive - set(status["placement"])
     if uncovered and status["same_node_routing"]:
-        on_k3s = status["mode"] == "spread" and run.plan["owner"]
-        remedy = " cluster_dns_mode: per_node gives each node its own." if on_k3s else ""
+        could_be_per_node = status["mode"] == "spread" and run.plan["owner"]
+        remedy = " cluster_dns_mode: per_node gives each node its own." if could_be_per_node else ""
         notes.append(f"No replica runs on {listing(uncovered)}, so lookups from there go to other nodes.{remedy}")
     if status["thin_zones"] and status["same_node_routing"]:
         notes.append(
