@@ -21,7 +21,6 @@ def build_report(run: Run, probes: Probes) -> Obj:
     exists = bool(audit["workload"])
     found = [*(map(asdict, queries.findings(run, probes)) if exists else ()), *audit["findings"]]
     found.sort(key=lambda each: LEVELS.index(each["severity"]))
-    failing = LEVELS[: LEVELS.index(audit["fail_on"]) + 1] if audit["fail_on"] in LEVELS else ()
     sent = sum(each["queries"] for each in results.values())
     return {
         "format": FORMAT,
@@ -33,7 +32,7 @@ def build_report(run: Run, probes: Probes) -> Obj:
         "findings": found,
         "nodes": node_outlook.outlook(run.status, audit["facts"], probes) if exists else {},
         "fail_on": audit["fail_on"],
-        "passed": not any(each["severity"] in failing for each in found),
+        "passed": not _failing_ids(found, audit["fail_on"]),
     }
 
 
@@ -56,9 +55,13 @@ def table(report: Obj, run: Run, probes: Probes) -> list[str]:
 def failure_of(report: Obj) -> str:
     if report["passed"]:
         return ""
-    limit = LEVELS.index(report["fail_on"])
-    ids = [each["id"] for each in report["findings"] if LEVELS.index(each["severity"]) <= limit]
+    ids = _failing_ids(report["findings"], report["fail_on"])
     return f"The audit fails at the severity {report['fail_on']} (cluster_dns_fail_on): {', '.join(ids)}."
+
+
+def _failing_ids(findings: list[Obj], fail_on: str) -> list[str]:
+    failing = LEVELS[: LEVELS.index(fail_on) + 1] if fail_on in LEVELS else ()
+    return [each["id"] for each in findings if each["severity"] in failing]
 
 
 def _aligned(header: tuple[str, ...], rows: list[tuple[str, str, str]]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .. import _names as names
 from .._kube.nodes import minor_version
-from .._kube.objects import Obj, annotations_of, dig, named, ref_of
+from .._kube.objects import Obj, annotations_of, named, pod_spec_of, ref_of
 from .._plan.observation import Observation
 from .._yaml import load_documents
 from .network import running_flag
@@ -30,7 +30,7 @@ def version_of(image: str) -> tuple[int, ...]:
 
 
 def image_of(workload: Obj | None) -> str:
-    containers = dig(workload, "spec", "template", "spec", "containers", default=[])
+    containers = pod_spec_of(workload).get("containers", [])
     return str(named(containers, names.CONTAINER).get("image", ""))
 
 

@@ -6,7 +6,7 @@ from .. import _names as names
 from .._k3s import layout
 from .._k3s.service import flag_values
 from .._kube.nodes import usable
-from .._kube.objects import dig, named
+from .._kube.objects import named, pod_spec_of
 from .._plan.observation import Observation
 from .._plan.plan import Plan
 from .._plan.sizing import pod_to_move
@@ -50,7 +50,7 @@ def takeover_notes(plan: Plan, differences: list[Difference], seen: Observation)
     notes = [f"The takeover saves the earlier objects in {names.BACKUP}."]
     for difference in differences:
         if difference.ref == names.DEPLOYMENT and difference.before:
-            old, new = (dig(obj, "spec", "template", "spec") for obj in (difference.before, difference.after))
+            old, new = map(pod_spec_of, (difference.before, difference.after))
             containers = [named(spec["containers"], names.CONTAINER) for spec in (old, new)]
             dropped = {*old, *containers[0]} - {*new, *containers[1]}
             dropped |= {key for key in ("image", "resources") if containers[0].get(key) != containers[1].get(key)}
@@ -67,6 +67,6 @@ def resolver_nodes(plan: Plan, seen: Observation) -> list[str]:
         return []
     return [
         node.name
-        for node in usable(seen.nodes, dig(plan.desired(plan.serving), "spec", "template", "spec"))
+        for node in usable(seen.nodes, pod_spec_of(plan.desired(plan.serving)))
         if not flag_values(node.k3s_args, "resolv-conf") and "K3S_RESOLV_CONF" not in node.k3s_env
     ]
