@@ -32,5 +32,5 @@ VARIABLES: dict[str, Any] = {
 }
 
 
-def edit(text: str, **variables: Any) -> str:
-    return edit_corefile(text, settings(**variables), "cluster.local", ())
+def edit(text: str, port: int = 53, **variables: Any) -> str:
+    return edit_corefile(text, settings(**variables), "cluster.local", (), port)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 
 from .._common.errors import DnsError, Problem
 from .._common.text import listing
-from .._corefile.reading import is_within
+from .._corefile.served import is_within
 from .._dns.resolvers import are_usable
 from .verdict import Probes, by_node
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from .._common.errors import DnsError
 from .model import Directive, parse
-from .reading import block_for, is_within, zones_of
 from .relay import catch_all, relay_of
+from .served import DNS_PORT, Corefile, is_within
 
 ZONE, HOST, REWRITE, SUFFIX_REWRITE = "zone", "host", "rewrite", "suffix_rewrite"
 _NAME = re.compile(r"(?=.{1,230}$)[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
@@ -34,15 +34,15 @@ class OwnName(NamedTuple):
         return is_within(name, self.name.removeprefix("*.")) if below else name == self.name
 
 
-def own_names(corefile: str, files: Mapping[str, str]) -> list[OwnName]:
+def own_names(corefile: str, files: Mapping[str, str], port: int = DNS_PORT) -> list[OwnName]:
     """With the zone "." for the upstreams. `files` are those that it may import. Raises if it is unreadable."""
-    root = parse(corefile)
+    root = Corefile.read(corefile, port)
     _take_in_imports(root, root, files, _MOST_IMPORT_DEPTH)
     found = [
         each
-        for block in filter(zones_of, root.body)
+        for block in root.served_blocks
         for each in (*_zones(root, block), *_hosts(block, files), *_wildcards(block), *_rewrites(block))
-        if (each.name == "." or _NAME.fullmatch(each.name.removeprefix("*."))) and block_for(root, each.name) is block
+        if (each.name == "." or _NAME.fullmatch(each.name.removeprefix("*."))) and root.block_for(each.name) is block
     ]
     return list(dict.fromkeys(found))
 
@@ -71,12 +71,12 @@ def _plain(name: str) -> str:
     return name.lower().strip(".") or "."
 
 
-def _zones(root: Directive, block: Directive) -> Iterator[OwnName]:
+def _zones(root: Corefile, block: Directive) -> Iterator[OwnName]:
     relay = relay_of(root, block)
     lines = [*(each for each in block.body if each is not catch_all(block)), *relay.body] if relay else block.body
     for forward in (each for each in lines if each.name == "forward" and each.words[2:]):
         source = _plain(forward.words[1])
-        for zone in zones_of(block) if source == "." else [source]:
+        for zone in root.zones_of(block) if source == "." else [source]:
             yield OwnName(ZONE, zone, tuple(forward.words[2:]))
 
 

@@ -7,6 +7,7 @@ import re
 
 from .._common.errors import DnsError
 from .model import Directive, parse
+from .served import Corefile
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _REVERSE_ZONE = re.compile(r"(in-addr|ip6)\.arpa\.?$|/")
@@ -32,28 +33,12 @@ def cluster_domain(corefile: str) -> str:
     return next(filter(None, forward), "cluster.local")
 
 
-def is_within(name: str, zone: str) -> bool:
-    return zone == "." or f".{name}".endswith(f".{zone}")
-
-
-def zones_of(block: Directive) -> list[str]:
-    """Those that a server block serves in plain DNS on port 53."""
-    keys = (re.fullmatch(r"(?:dns://)?([^:()]+?)\.?(?::53)?,?", key.lower()) for key in block.words)
-    return [key.group(1) for key in keys if key and block.closing]
-
-
-def block_for(corefile: Directive, name: str) -> Directive | None:
-    """The server block that a query for this name reaches."""
-    zones = {zone: block for block in corefile.body for zone in zones_of(block) if is_within(name, zone)}
-    return zones[max(zones, key=lambda zone: len(zone.strip(".")))] if zones else None
-
-
 def forward_targets(corefile: str, name: str) -> list[str]:
     """The addresses on port 53 to which a query for this name is passed on."""
-    root = Directive()
+    root = Corefile()
     with contextlib.suppress(DnsError):
         parse(corefile, root=root)
-    block = block_for(root, name) or Directive()
+    block = root.block_for(name) or Directive()
     targets = (target for each in block.body if each.name == "forward" for target in each.words[2:])
     return [re.sub(r"^(?:\[(.*)\]|([0-9.]+)):53$", r"\1\2", target.removeprefix("dns://")) for target in targets]
 

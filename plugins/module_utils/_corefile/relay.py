@@ -8,7 +8,7 @@ cluster's.
 from __future__ import annotations
 
 from .model import Directive, directive
-from .reading import zones_of
+from .served import Corefile, keys_of
 
 LOOPBACK = "127.0.0.1"
 # Two, or a name that the cluster's block passes on could come back to it.
@@ -17,18 +17,20 @@ BACK_TO_CLUSTER_PORT, OUTSIDE_PORT = 5363, 5364
 
 def catch_all(block: Directive) -> Directive | None:
     """The forward that takes all of its names."""
-    zones = [["."], zones_of(block)]
+    zones = [["."], [key.zone for key in keys_of(block)]]
     return next((each for each in block.body if each.name == "forward" and each.words[1:2] in zones), None)
 
 
-def relay_of(corefile: Directive, block: Directive) -> Directive | None:
+def relay_of(corefile: Corefile, block: Directive) -> Directive | None:
     targets = (catch_all(block) or Directive()).words[2:]
-    keys = [_keys(block, port) for port in (BACK_TO_CLUSTER_PORT, OUTSIDE_PORT) if targets == [f"{LOOPBACK}:{port}"]]
+    ports = [port for port in (BACK_TO_CLUSTER_PORT, OUTSIDE_PORT) if targets == [f"{LOOPBACK}:{port}"]]
+    keys = [_keys(corefile, block, port) for port in ports]
     return next((each for each in corefile.body if each.words in keys), None)
 
 
-def add_relay(corefile: Directive, block: Directive, forward: Directive, port: int) -> Directive:
-    relay = listen(corefile, " ".join(_keys(block, port)), directive(forward.head, *forward.body), after=block)
+def add_relay(corefile: Corefile, block: Directive, forward: Directive, port: int) -> Directive:
+    keys = " ".join(_keys(corefile, block, port))
+    relay = listen(corefile, keys, directive(forward.head, *forward.body), after=block)
     # Its health check would only measure the upstreams a second time.
     block.replace(forward, directive(f"forward . {LOOPBACK}:{port}", "max_fails 0"))
     return relay
@@ -40,5 +42,5 @@ def listen(corefile: Directive, keys: str, forward: Directive, after: Directive)
     return block
 
 
-def _keys(block: Directive, port: int) -> list[str]:
-    return [f"{zone}:{port}" for zone in zones_of(block)]
+def _keys(corefile: Corefile, block: Directive, port: int) -> list[str]:
+    return [f"{zone}:{port}" for zone in corefile.zones_of(block)]

@@ -5,8 +5,17 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 
 from .merge import put
-from .objects import Obj, dig
+from .objects import Obj, dig, named
 from .selectors import selects
+
+
+def dns_port(service: Obj | None, pod_spec: Obj) -> int:
+    """A CoreDNS without privileges may listen on another port than the Service's."""
+    ports = dig(service, "spec", "ports", default=[])
+    target = next((each.get("targetPort", 53) for each in ports if each["port"] == 53), 53)
+    if isinstance(target, str):
+        target = named(_container_ports(pod_spec), target).get("containerPort", 53)
+    return int(target)
 
 
 def dead_ports(service: Obj | None, pod_spec: Obj) -> list[Obj]:
@@ -35,10 +44,13 @@ def port_faults(service: Obj, pod_spec: Obj, listening: Collection[int]) -> list
     return faults
 
 
+def udp_port(pod_spec: Obj) -> int:
+    """DNS has the same number for both protocols, and no other port of CoreDNS is for UDP."""
+    return next((each["containerPort"] for each in _container_ports(pod_spec) if each.get("protocol") == "UDP"), 53)
+
+
 def with_working_ports(service: Obj, pod_spec: Obj) -> Obj:
-    dead = dead_ports(service, pod_spec)
-    # DNS has the same number for both protocols, and no other port of CoreDNS is for UDP.
-    number = next((each["containerPort"] for each in _container_ports(pod_spec) if each.get("protocol") == "UDP"), 53)
+    dead, number = dead_ports(service, pod_spec), udp_port(pod_spec)
     ports = [port | {"targetPort": number} if port in dead else port for port in service["spec"].get("ports", [])]
     return put(service, ["spec", "ports"], ports) if dead else service
 

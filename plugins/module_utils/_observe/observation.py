@@ -6,9 +6,11 @@ import functools
 from dataclasses import dataclass, field
 
 from .._corefile.reading import cluster_domain
+from .._corefile.served import DNS_PORT
 from .._kube.marks import is_marked
 from .._kube.nodes import Node
-from .._kube.objects import Obj, Ref, dig, ref_of
+from .._kube.objects import Obj, Ref, dig, pod_spec_of, ref_of
+from .._kube.services import dns_port
 from .installation import Installation, cache_addresses, locate
 
 
@@ -77,11 +79,12 @@ class Network:
     api_address: str
     # Of a node-local cache, which pods then ask instead of the Service.
     cache_addresses: list[str] = field(default_factory=list)
+    # The pods' own, to which the Service leads.
+    port: int = DNS_PORT
 
 
 def live_network(seen: Observation) -> Network:
     spec = dig(seen.dns.service, "spec", default={})
     addresses, policy = spec.get("clusterIPs", []), spec.get("ipFamilyPolicy", "")
-    return Network(
-        cluster_domain(seen.dns.corefile), addresses, policy, seen.api_address, cache_addresses(seen.objects)
-    )
+    domain, port = cluster_domain(seen.dns.corefile), dns_port(seen.dns.service, pod_spec_of(seen.installed))
+    return Network(domain, addresses, policy, seen.api_address, cache_addresses(seen.objects), port)

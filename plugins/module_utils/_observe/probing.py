@@ -10,7 +10,8 @@ from .._common.clock import epoch_seconds, timestamp
 from .._kube import names
 from .._kube import pods as pod_state
 from .._kube.nodes import Node
-from .._kube.objects import Obj, dig, named, ref_of
+from .._kube.objects import Obj, dig, ref_of
+from .._kube.services import dns_port
 from .observation import Network
 from .roster import Roster
 from .status import ready_replicas
@@ -67,7 +68,7 @@ def probe_request(
                 "pod": ref_of(pod),
                 "node": pod_state.node_of(pod),
                 "address": pod_state.addresses_of(pod)[0],
-                "port": dns_port(service, pod),
+                "port": dns_port(service, pod["spec"]),
                 "started": epoch_seconds(dig(pod, "status", "startTime", default=timestamp())),
             }
             for pod in ready_replicas(pods, nodes)
@@ -80,11 +81,3 @@ def probe_request(
         "questions": questions,
         "same_node_routing": dig(service, "spec", "trafficDistribution") == names.SAME_NODE,
     }
-
-
-def dns_port(service: Obj | None, pod: Obj) -> int:
-    """A CoreDNS without privileges may listen on another port than the Service's."""
-    ports = dig(service, "spec", "ports", default=[])
-    target = next((each.get("targetPort", 53) for each in ports if each["port"] == 53), 53)
-    exposed = [port for container in pod["spec"].get("containers", []) for port in container.get("ports", [])]
-    return int(target if isinstance(target, int) else named(exposed, target).get("containerPort", 53))

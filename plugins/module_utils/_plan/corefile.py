@@ -7,36 +7,39 @@ from collections.abc import Callable, Iterator
 
 from .._common.errors import DnsError, run_all
 from .._common.text import listing
-from .._corefile.model import Directive, directive, parse
-from .._corefile.reading import block_for, is_within, zones_of
+from .._corefile.model import Directive, directive
+from .._corefile.served import DNS_PORT, Corefile, is_within
 from .._kube.objects import Obj
 from .._settings.settings import Settings
 from . import corefile_forwarding as forwarding
 from . import corefile_raw as raw
 from . import corefile_templates as templates
-from .corefile_checks import refuse_shadowing
+from .corefile_checks import refuse_other_port, refuse_shadowing
 
 _HOSTS_OPTIONS = ("fallthrough", "no_reverse", "reload", "ttl")
 # What the block of a stub zone takes over from the one that served its names.
 _SHARED_PLUGINS = ("acl", "bind", "cache", "errors", "hosts", "loadbalance", "log", "prometheus", "rewrite", "template")
 
 
-def edit_corefile(base: str, settings: Settings, domain: str, image_version: tuple[int, ...]) -> str:
+def edit_corefile(
+    base: str, settings: Settings, domain: str, image_version: tuple[int, ...], port: int = DNS_PORT
+) -> str:
     """A variable replaces what the base says of the same thing. All else stays as it is written."""
     if settings.corefile:
+        refuse_other_port(settings.corefile, port)
         return settings.corefile
-    corefile = parse(base)
-    main = block_for(corefile, ".")
+    corefile = Corefile.read(base, port)
+    main = corefile.block_for(".")
     _set_lameduck(corefile, main, settings)
     if main:
         run_all(_edits(corefile, main, settings, domain, image_version))
     elif settings.shapes_corefile:
-        raise DnsError("The Corefile has no server block for . on port 53 to take the variables.", "Add one.")
+        raise DnsError(f"The Corefile has no server block for . on port {port} to take the variables.", "Add one.")
     return str(corefile)
 
 
 def _edits(
-    corefile: Directive, main: Directive, settings: Settings, domain: str, version: tuple[int, ...]
+    corefile: Corefile, main: Directive, settings: Settings, domain: str, version: tuple[int, ...]
 ) -> Iterator[Callable[[], None]]:
     """Each is made before the next is asked for, and may be refused without stopping the others."""
     yield functools.partial(refuse_shadowing, settings, domain)
@@ -48,21 +51,21 @@ def _edits(
             yield functools.partial(forwarding.set_upstreams, corefile, block, upstreams, version)
         if settings.forward:
             yield functools.partial(forwarding.set_forward_options, corefile, block, settings.forward)
-    rules = [(block_for(corefile, rule["from"]), rule) for rule in settings.rewrites]
-    for block in list(filter(zones_of, corefile.body)):
+    rules = [(corefile.block_for(rule["from"]), rule) for rule in settings.rewrites]
+    for block in corefile.served_blocks:
         _set_log(block, settings)
         _add_rewrites(corefile, block, [rule for serving, rule in rules if serving is block], domain)
     for block in (main, *stubs) if settings.cache else ():
         yield functools.partial(forwarding.set_cache, corefile, block, settings.cache, domain)
     for name in sorted(name for name in settings.static_hosts if not name.startswith("*.")):
-        yield functools.partial(_set_host, block_for(corefile, name) or main, name, settings.static_hosts[name])
+        yield functools.partial(_set_host, corefile.block_for(name) or main, name, settings.static_hosts[name])
     yield functools.partial(templates.set_wildcards, corefile, settings, domain)
     if settings.block_aaaa:
         yield functools.partial(templates.block_aaaa, corefile, settings, domain)
     yield functools.partial(raw.add_lines, main, settings.corefile_lines or "")
 
 
-def _set_lameduck(corefile: Directive, main: Directive | None, settings: Settings) -> None:
+def _set_lameduck(corefile: Corefile, main: Directive | None, settings: Settings) -> None:
     checks = [each for each in corefile.walk() if each.name == "health"]
     health = max(checks, key=lambda each: bool(each.find("lameduck")), default=Directive())
     if main and not checks and settings.lameduck_seconds:
@@ -74,16 +77,16 @@ def _set_lameduck(corefile: Directive, main: Directive | None, settings: Setting
         health.replace(present, directive(f"lameduck {settings.lameduck_seconds}s"))
 
 
-def _zone_block(corefile: Directive, main: Directive, zone: str) -> Directive:
+def _zone_block(corefile: Corefile, main: Directive, zone: str) -> Directive:
     """The block that serves this zone alone. A new one answers as the block did that its queries reached before."""
-    block = block_for(corefile, zone) or main
-    keys = [key for key in block.words if zones_of(Directive([key], closing="}")) != [zone]]
+    block = corefile.block_for(zone) or main
+    keys = [key for key in block.words if corefile.zones_of(Directive([key], closing="}")) != [zone]]
     if not keys:
         return block
     shared = [each for each in block.body if each.name in _SHARED_PLUGINS or keys != block.words]
     if keys != block.words:
         block.reword([key.rstrip(",") for key in keys])
-    new = directive(f"{zone}:53", *(each.copy() for each in shared))
+    new = directive(corefile.served_key(zone), *(each.copy() for each in shared))
     corefile.insert(
         new, next((each for each in corefile.body[corefile.body.index(main) :] if each.name == "import"), None)
     )
@@ -98,7 +101,7 @@ def _set_log(block: Directive, settings: Settings) -> None:
         block.remove(present)
 
 
-def _add_rewrites(corefile: Directive, block: Directive, rules: list[Obj], domain: str) -> None:
+def _add_rewrites(corefile: Corefile, block: Directive, rules: list[Obj], domain: str) -> None:
     """Before those that are there, since the first that matches wins."""
     present, before = [each.meaning for each in block.body], block.find("rewrite") or block.find("hosts")
     for rule in rules:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from .._common.errors import DnsError
 from .._common.text import note_if
 from .._corefile.model import parse
-from .._corefile.reading import is_within
+from .._corefile.served import Corefile, is_within
 from .._settings.settings import Settings
 
 _OLD_MOST_CACHE_SECONDS, _LONGER_CACHE_SINCE = 3600, (1, 14, 4)
@@ -25,6 +25,15 @@ def refuse_unworkable(settings: Settings, own_addresses: Collection[str]) -> Non
         plugins = {each.name for each in parse(settings.corefile, "cluster_dns_corefile").walk()}
         for plugin in sorted({"health", "ready"} - plugins):
             raise DnsError(f"cluster_dns_corefile lacks the {plugin} plugin, which the pods' probes ask.", "Add it.")
+
+
+def refuse_other_port(whole: str, port: int) -> None:
+    corefile = Corefile.read(whole, port)
+    if not corefile.served_blocks and not corefile.find("import"):
+        raise DnsError(
+            f"cluster_dns_corefile has no server block on port {port}, to which the DNS Service leads.",
+            f"Write its blocks as in .:{port} {{ ... }}.",
+        )
 
 
 def refuse_shadowing(settings: Settings, domain: str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from .._common.errors import DnsError
 from .._corefile import relay
 from .._corefile.model import Directive, directive
-from .._corefile.reading import block_for, zones_of
+from .._corefile.served import Corefile, keys_of
 from .._kube.objects import Obj
 
 # 9984 is CoreDNS's default capacity, which must be spelled out to reach the time that follows it.
@@ -17,7 +17,7 @@ _TRANSPORTS = {"tcp": "force_tcp", "udp": "prefer_udp"}
 _NAME_PER_UPSTREAM_SINCE, _NAME_PER_IPV6_UPSTREAM_SINCE = (1, 13, 2), (1, 14, 2)
 
 
-def set_upstreams(corefile: Directive, block: Directive, upstreams: Sequence[Obj], version: tuple[int, ...]) -> None:
+def set_upstreams(corefile: Corefile, block: Directive, upstreams: Sequence[Obj], version: tuple[int, ...]) -> None:
     """Options such as the policy stay. Those of TLS belong to the upstreams that go."""
     holder, new = relay.relay_of(corefile, block) or block, _forward(upstreams, version)
     old = relay.catch_all(holder)
@@ -28,7 +28,7 @@ def set_upstreams(corefile: Directive, block: Directive, upstreams: Sequence[Obj
         holder.replace(old, directive(new.head, *new.body, *kept))
 
 
-def set_forward_options(corefile: Directive, block: Directive, options: Obj) -> None:
+def set_forward_options(corefile: Corefile, block: Directive, options: Obj) -> None:
     forward = _catch_all(relay.relay_of(corefile, block) or block, "cluster_dns_forward")
     for name in (name for name in ("policy", "max_concurrent") if name in options):
         forward.replace(forward.find(name), directive(f"{name} {options[name]}"))
@@ -41,23 +41,23 @@ def set_forward_options(corefile: Directive, block: Directive, options: Obj) -> 
         forward.replace(present, directive(_TRANSPORTS[options["transport"]]))
 
 
-def lead_back_to_cluster(corefile: Directive, block: Directive, domain: str) -> None:
+def lead_back_to_cluster(corefile: Corefile, block: Directive, domain: str) -> None:
     """For a name that is rewritten to one of the cluster's.
 
     A kubernetes plugin in each such block would cost another copy of all Services, and delay the start.
     """
-    back = directive(f"forward . {relay.LOOPBACK}:53")
+    itself = corefile.served_key(relay.LOOPBACK)
     if _serves_cluster(corefile, block, domain) or any(each.words[:2] == ["forward", domain] for each in block.body):
         return
     if not (forward := relay.catch_all(block)):
-        block.insert(directive(f"forward {domain} {relay.LOOPBACK}:53"))
+        block.insert(directive(f"forward {domain} {itself}"))
         return
     own = relay.relay_of(corefile, block) or relay.add_relay(corefile, block, forward, relay.BACK_TO_CLUSTER_PORT)
     if not corefile.find(key := f"{domain}:{relay.BACK_TO_CLUSTER_PORT}"):
-        relay.listen(corefile, key, back, after=own)
+        relay.listen(corefile, key, directive(f"forward . {itself}"), after=own)
 
 
-def set_cache(corefile: Directive, block: Directive, options: dict[str, int], domain: str) -> None:
+def set_cache(corefile: Corefile, block: Directive, options: dict[str, int], domain: str) -> None:
     cache = block.find("cache")
     if options.get("seconds") == 0:
         if cache:
@@ -73,7 +73,7 @@ def set_cache(corefile: Directive, block: Directive, options: dict[str, int], do
         _set_serve_stale(corefile, block, cache, options["serve_stale_seconds"], domain)
 
 
-def _set_serve_stale(corefile: Directive, block: Directive, cache: Directive, seconds: int, domain: str) -> None:
+def _set_serve_stale(corefile: Corefile, block: Directive, cache: Directive, seconds: int, domain: str) -> None:
     """Only in a cache that holds none of the cluster's names, since a Service that has moved must not be stale."""
     outside = relay.relay_of(corefile, block)
     if seconds and not outside and _serves_cluster(corefile, block, domain):
@@ -93,14 +93,14 @@ def _set_option(plugin: Directive, form: str, value: int) -> None:
         plugin.remove(present)
 
 
-def _serves_cluster(corefile: Directive, block: Directive, domain: str) -> bool:
-    return block is block_for(corefile, domain) or bool(block.find("kubernetes"))
+def _serves_cluster(corefile: Corefile, block: Directive, domain: str) -> bool:
+    return block is corefile.block_for(domain) or bool(block.find("kubernetes"))
 
 
 def _catch_all(block: Directive, variable: str) -> Directive:
     if forward := relay.catch_all(block):
         return forward
-    zones = ", ".join(zones_of(block))
+    zones = ", ".join(key.zone for key in keys_of(block))
     raise DnsError(f"{variable} needs a forward in the Corefile's block for {zones}.", "Set cluster_dns_upstreams.")
 
 

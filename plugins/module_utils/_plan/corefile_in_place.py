@@ -38,12 +38,12 @@ def edit_config(given: PlanInput, base: Obj, pod_spec: Obj) -> Obj:
     if settings.sets_corefile:
         refuse_controlled([base], helm_is_served=True)
         refuse_unworkable(settings, network.addresses)
-        return put(base, COREFILE_PATH, edit_corefile(text, settings, network.domain, version))
+        return put(base, COREFILE_PATH, edit_corefile(text, settings, network.domain, version, network.port))
     # The default lameduck is never the reason to stop a run.
     fits = pod_spec.get("terminationGracePeriodSeconds", 30) > settings.lameduck_seconds
     with contextlib.suppress(DnsError):
         if fits and not (base.get("immutable") or reconciler_of(base)):
-            return put(base, COREFILE_PATH, edit_corefile(text, settings, network.domain, version))
+            return put(base, COREFILE_PATH, edit_corefile(text, settings, network.domain, version, network.port))
     return base
 
 

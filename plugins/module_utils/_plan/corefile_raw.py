@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
-
 from .._common.errors import DnsError
 from .._common.text import listing
 from .._corefile.model import Directive, parse
+from .._corefile.served import DNS_PORT, Corefile, key_of
 from .._settings.settings import Settings
 
 # The plugins that a block may have several times, and how many words tell one use from another.
@@ -14,7 +13,7 @@ _REPEATABLE = {"rewrite": 99, "import": 99, "template": 99, "log": 99, "acl": 99
 
 
 def add_lines(main: Directive, text: str) -> None:
-    lines = _not_yet_in(main, text)
+    lines = _not_yet_in(main, parse(text).body)
     if colliding := [each.head for each in lines if _identity(each) in map(_identity, main.body)]:
         raise DnsError(
             f"cluster_dns_corefile_lines has {listing(colliding)}, which collides with what the main block has.",
@@ -26,10 +25,14 @@ def add_lines(main: Directive, text: str) -> None:
         main.insert(line, catch_all if line.name == "forward" else None)
 
 
-def add_blocks(corefile: Directive, settings: Settings) -> None:
-    blocks = _not_yet_in(corefile, settings.corefile_blocks or "")
-    taken = {key for each in corefile.body for key in _keys(each)} | {f"{zone}:53" for zone in settings.stub_zones}
-    if colliding := [key for each in blocks for key in _keys(each) & taken]:
+def add_blocks(corefile: Corefile, settings: Settings) -> None:
+    given = parse(settings.corefile_blocks or "").body
+    for block in given if str(DNS_PORT) not in corefile.spellings else ():
+        _move_to_served_port(corefile, block)
+    blocks = _not_yet_in(corefile, given)
+    taken = {key for each in corefile.body for key in _keys(corefile, each)}
+    taken.update(map(corefile.served_key, settings.stub_zones))
+    if colliding := [key for each in blocks for key in _keys(corefile, each) & taken]:
         raise DnsError(
             f"cluster_dns_corefile_blocks has {listing(colliding)}, which collides with a block of the Corefile or of "
             "cluster_dns_stub_zones.",
@@ -41,13 +44,24 @@ def add_blocks(corefile: Directive, settings: Settings) -> None:
         corefile.insert(block, first if block.name.startswith("(") else None)
 
 
-def _not_yet_in(block: Directive, text: str) -> list[Directive]:
+def _move_to_served_port(corefile: Corefile, block: Directive) -> None:
+    """A block for port 53 is meant for pods, whose queries the Service may bring to another port."""
+
+    def moved(word: str) -> str:
+        key = key_of(word)
+        return corefile.served_key(key.zone) if key and key.port in ("", str(DNS_PORT)) else word
+
+    if block.closing:
+        block.reword(list(map(moved, block.words)))
+
+
+def _not_yet_in(block: Directive, given: list[Directive]) -> list[Directive]:
     """One that is there may have got more from the other variables."""
 
     def is_in(new: Directive, old: Directive) -> bool:
         return new.words == old.words and {each.meaning for each in new.body} <= {each.meaning for each in old.body}
 
-    return [new for new in parse(text).body if not any(is_in(new, old) for old in block.body)]
+    return [new for new in given if not any(is_in(new, old) for old in block.body)]
 
 
 def _identity(line: Directive) -> object:
@@ -55,9 +69,14 @@ def _identity(line: Directive) -> object:
     return line.meaning if line.name == "rewrite" else line.words[: _REPEATABLE.get(line.name, 1)]
 
 
-def _keys(block: Directive) -> set[str]:
+def _keys(corefile: Corefile, block: Directive) -> set[str]:
     """In one spelling. Views let several blocks have the same."""
     if block.name == "import" or block.find("view"):
         return set()
-    keys = (re.fullmatch(r"(?:dns://)?(.+?)\.?(?::(\d+))?,?", key.lower()) for key in block.words)
-    return {f"{key.group(1)}:{key.group(2) or 53}" for key in keys if key}
+
+    def spelt(word: str) -> str:
+        if key := key_of(word):
+            return corefile.served_key(key.zone) if key.port in corefile.spellings else f"{key.zone}:{key.port}"
+        return word.lower().rstrip(",")
+
+    return set(map(spelt, block.words))

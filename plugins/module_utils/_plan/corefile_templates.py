@@ -8,14 +8,14 @@ from .._common.errors import DnsError
 from .._common.text import listing
 from .._corefile.model import Directive, directive
 from .._corefile.own_names import below_pattern
-from .._corefile.reading import block_for, is_within, zones_of
+from .._corefile.served import Corefile, is_within
 from .._settings.settings import Settings
 
 _TTL_SECONDS = 60
 _FOR_ALL_AAAA = (["AAAA"], ["AAAA", "."])
 
 
-def set_wildcards(corefile: Directive, settings: Settings, domain: str) -> None:
+def set_wildcards(corefile: Corefile, settings: Settings, domain: str) -> None:
     """A static host that a template would hide gets one of its own, and the more exact come first."""
     hosts = settings.static_hosts
     zones = [name[2:] for name in hosts if name.startswith("*.")]
@@ -23,10 +23,10 @@ def set_wildcards(corefile: Directive, settings: Settings, domain: str) -> None:
     for name in sorted(hosts, key=lambda name: (name.startswith("*."), -name.count("."), name)):
         blocked = settings.block_aaaa and any(":" in each for each in hosts[name]) and not is_within(name, domain)
         if blocked or any(name.endswith(f".{zone}") for zone in zones):
-            wanted += [(block_for(corefile, name) or corefile, each) for each in _templates(name, hosts[name])]
+            wanted += [(corefile.block_for(name) or corefile, each) for each in _templates(name, hosts[name])]
     ours = {template.meaning for _block, template in wanted}
     for zone in zones:
-        _refuse_hiding(block_for(corefile, f"*.{zone}") or corefile, zone, hosts, ours)
+        _refuse_hiding(corefile.block_for(f"*.{zone}") or corefile, zone, hosts, ours)
     first = {block: block.find("template") or block.find("hosts") for block, _template in wanted}
     present = {block: {each.meaning for each in block.body} for block in first}
     for block, template in wanted:
@@ -55,11 +55,11 @@ def _refuse_hiding(block: Directive, zone: str, hosts: Mapping[str, object], our
         )
 
 
-def block_aaaa(corefile: Directive, settings: Settings, domain: str) -> None:
-    for block in filter(zones_of, corefile.body):
-        if all(is_within(zone, domain) or zone.endswith(".arpa") for zone in zones_of(block)):
+def block_aaaa(corefile: Corefile, settings: Settings, domain: str) -> None:
+    for block in corefile.served_blocks:
+        if all(is_within(zone, domain) or zone.endswith(".arpa") for zone in corefile.zones_of(block)):
             continue
-        holds_cluster = any(is_within(domain, zone) for zone in zones_of(block))
+        holds_cluster = any(is_within(domain, zone) for zone in corefile.zones_of(block))
         options = [f"match {outside_pattern(domain)}", "rcode NOERROR", "fallthrough"]
         template = directive("template IN AAAA", *(options if holds_cluster else options[1:2]))
         if template.meaning in (each.meaning for each in block.body):

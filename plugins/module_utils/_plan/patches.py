@@ -9,6 +9,7 @@ from .._common.errors import DnsError
 from .._kube.merge import merge
 from .._kube.objects import Obj, Ref, dig, pod_spec_of, ref_of
 from .._kube.pods import dns_container
+from .._kube.services import udp_port
 
 _ADDRESSING = ("type", "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "selector")
 _STRATEGY = "Use cluster_dns_max_unavailable and cluster_dns_max_surge."
@@ -71,10 +72,11 @@ def _refuse_harm(before: Obj, after: Obj, patch_name: str) -> None:
         if dig(before, *path) != dig(after, *path):
             raise DnsError(f"{patch_name} changes {'.'.join(path)} of the {before['kind']}, which is refused.", why)
     _refuse_misshapen(before, after, patch_name, before["kind"])
-    if _dns_ports(before) != _dns_ports(after):
+    number = udp_port(pod_spec_of(before))
+    if _ports(before, number) != _ports(after, number):
         raise DnsError(
-            f"{patch_name} changes port 53 of the {before['kind']}, which is refused: a later apply cannot tell its "
-            "UDP and TCP entries apart.",
+            f"{patch_name} changes port {number} of the {before['kind']}, which is refused: a later apply cannot "
+            "tell its UDP and TCP entries apart.",
             "Leave them out of the patch.",
         )
 
@@ -94,7 +96,7 @@ def _refuse_misshapen(before: Any, after: Any, patch_name: str, path: str) -> No
             _refuse_misshapen(old, new, patch_name, f"{path}[{index}]")
 
 
-def _dns_ports(obj: Obj) -> list[Obj]:
+def _ports(obj: Obj, number: int) -> list[Obj]:
     container = dns_container(pod_spec_of(obj))
     ports = container.get("ports") or dig(obj, "spec", "ports", default=[])
-    return [port for port in ports if 53 in (port.get("port"), port.get("containerPort"))]
+    return [port for port in ports if number in (port.get("port"), port.get("containerPort"))]

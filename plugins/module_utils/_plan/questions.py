@@ -9,7 +9,7 @@ from dataclasses import replace
 from .._common.errors import DnsError
 from .._common.text import checksum, listing
 from .._corefile.own_names import HOST, SUFFIX_REWRITE, ZONE, OwnName, own_names
-from .._corefile.reading import is_within
+from .._corefile.served import DNS_PORT, is_within
 from .._dns.client import BYPASS, NEW, ONLY_COMPARED, Question
 from .._kube.objects import Obj
 from .._settings.settings import Settings
@@ -29,14 +29,15 @@ def plan_questions(
     domain: str,
     nodes: Collection[str] = (),
     last_good: str = "",
+    port: int = DNS_PORT,
 ) -> list[Question]:
     """Only what the planned Corefile has is asked: a name that it lacks is meant to go. Nodes ask their own names.
 
     `last_good` is the Corefile from before a killed run. What that run has added is as unproved as what this one adds.
     """
-    wanted, earlier = readable_names(planned, files) or [], {live, last_good or live}
+    wanted, earlier = readable_names(planned, files, port) or [], {live, last_good or live}
     # A broken Corefile says nothing of what the pods run, so nothing counts as new beside it.
-    states = [wanted if (found := readable_names(text, files)) is None else found for text in earlier]
+    states = [wanted if (found := readable_names(text, files, port)) is None else found for text in earlier]
     zones = set.intersection(*({each.name for each in state if each.kind == ZONE} for state in states))
     changed = {each for state in states for each in set(wanted) ^ set(state)}
     questions = list(_outside(settings.outside_name))
@@ -66,9 +67,9 @@ def bypass_questions(settings: Settings) -> list[Question]:
     ]
 
 
-def readable_names(corefile: str, files: Mapping[str, str]) -> list[OwnName] | None:
+def readable_names(corefile: str, files: Mapping[str, str], port: int) -> list[OwnName] | None:
     try:
-        return own_names(corefile, files) if corefile else None
+        return own_names(corefile, files, port) if corefile else None
     except DnsError:
         return None
 

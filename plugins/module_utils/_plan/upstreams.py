@@ -6,15 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from .._corefile.own_names import ZONE
-from .._corefile.reading import is_within, named_anywhere
+from .._corefile.reading import named_anywhere
 from .._corefile.relay import BACK_TO_CLUSTER_PORT, LOOPBACK, OUTSIDE_PORT
+from .._corefile.served import DNS_PORT, is_within
 from .._dns.client import Question
 from .._dns.resolvers import RESOLVER_FILES, joined, with_port
 from .._kube.objects import Obj, dig
 from .questions import readable_names, served_by
-
-# CoreDNS itself, as another server block.
-OWN_ADDRESSES = [joined(LOOPBACK, port) for port in (53, BACK_TO_CLUSTER_PORT, OUTSIDE_PORT)]
 
 
 @dataclass(frozen=True)
@@ -28,9 +26,16 @@ class Upstream:
     questions: list[Obj]
 
 
-def plan_upstreams(corefile: str, files: Mapping[str, str], asked: Sequence[Question], domain: str) -> list[Upstream]:
+def own_addresses(port: int) -> list[str]:
+    """CoreDNS itself, as another server block."""
+    return [joined(LOOPBACK, each) for each in (port, BACK_TO_CLUSTER_PORT, OUTSIDE_PORT)]
+
+
+def plan_upstreams(
+    corefile: str, files: Mapping[str, str], asked: Sequence[Question], domain: str, port: int = DNS_PORT
+) -> list[Upstream]:
     """Only of the zones that are asked: without an outside name, no resolver need answer for the rest."""
-    names, found = readable_names(corefile, files) or [], []
+    names, found = readable_names(corefile, files, port) or [], []
     expected = [each for each in asked if each.kind == "expected" and not is_within(each.name, domain)]
     for zone in (each for each in names if each.kind == ZONE):
         general = [
@@ -40,7 +45,7 @@ def plan_upstreams(corefile: str, files: Mapping[str, str], asked: Sequence[Ques
         for target in zone.targets if general else ():
             is_plain = target == RESOLVER_FILES[0] or (bool(with_port(target)) and not target.startswith("tls://"))
             found.append(Upstream(zone.name, with_port(target), is_plain, list(map(asdict, [general[0], *own]))))
-    return [each for each in found if each.address not in OWN_ADDRESSES]
+    return [each for each in found if each.address not in own_addresses(port)]
 
 
 def named_upstreams(corefile: str, files: Mapping[str, str], pod_spec: Obj) -> list[str]:

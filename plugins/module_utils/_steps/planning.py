@@ -150,7 +150,7 @@ def run_with_probes(api: Api, request: Request, situation: Situation, plan: Plan
     files = mounted_files(seen, plan)
     last_good = last_good_corefile(api, plan.refs.config) if plan and seen.has_undo else ""
     questions = plan_questions(
-        request.settings, seen.dns.corefile, corefile, files, network.domain, node_names, last_good
+        request.settings, seen.dns.corefile, corefile, files, network.domain, node_names, last_good, network.port
     )
     questions += bypass_questions(request.settings) if network.cache_addresses else []
     run.questions = list(map(asdict, questions))

@@ -78,7 +78,7 @@ def gather(api: Api, request: Request, target: AuditTarget, run: Run, replicas: 
     nodes = _sample_nodes(run, bool(request.settings.probe_hosts))
     run.pod_nodes = [node for node in run.pod_nodes if node in nodes]
     kubelets, (selected, blocked) = read_kubelets(api, nodes), _policies(api, target, run, namespace)
-    upstreams = plan_upstreams(seen.dns.corefile, mounted_files(seen, None), questions, network.domain)
+    upstreams = plan_upstreams(seen.dns.corefile, mounted_files(seen, None), questions, network.domain, network.port)
     addresses = [address for each in services_of(target.workload, seen.objects) for address in addresses_of(each)]
     ref = target.ref
     evidence = Evidence(
@@ -89,6 +89,7 @@ def gather(api: Api, request: Request, target: AuditTarget, run: Run, replicas: 
         port_problem=_port_problem(target, service) or (),
         addresses=[*addresses, *network.cache_addresses],
         domains=[network.domain, *sorted(cluster_domains(seen.dns.corefile))],
+        port=network.port,
         kubelets=kubelets,
         namespace=namespace,
         selecting_policies=selected,

@@ -36,6 +36,8 @@ class Evidence:
     # Those that lead to the DNS pods, and the domains that these serve.
     addresses: list[str]
     domains: list[str]
+    # The pods' own port.
+    port: int
     kubelets: dict[str, Obj]
     # The probe pods' namespace, the NetworkPolicies that select them, and by namespace those that keep a pod from DNS.
     namespace: str

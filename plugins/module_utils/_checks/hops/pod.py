@@ -118,7 +118,7 @@ def _loses_replies(trail: Trail, node: str) -> bool:
 
 def policies(trail: Trail) -> Iterator[Cause]:
     evidence = trail.evidence
-    blocking = dict(evidence.blocking_policies)
+    blocking, target = dict(evidence.blocking_policies), f"port {evidence.port} of the DNS pods"
     if blocked := [node for node in trail.pods if _is_blocked(trail, node)]:
         first = next(iter(trail.failing(blocked[0], True, "service")))
         trail.explain_way(blocked, only_pods=True)
@@ -129,7 +129,7 @@ def policies(trail: Trail) -> Iterator[Cause]:
             "the replicas answer others",
             f"The probe pod in {evidence.namespace} is subject to {listing(named) or 'no NetworkPolicy'}",
         )
-        allow = "Allow UDP and TCP to port 53 of the DNS pods in a policy. If they do, look" if named else "Look"
+        allow = f"Allow UDP and TCP to {target} in a policy. If they do, look" if named else "Look"
         remedy = f"{allow} for a firewall rule on that node, or a policy of the network plugin's own."
         yield Cause(POD, finding("pods-blocked", [*as_nodes(blocked), *named], message, remedy))
     # The pods have shown what the policies do. If they got through, the network plugin enforces none.
@@ -137,7 +137,7 @@ def policies(trail: Trail) -> Iterator[Cause]:
         return
     if blocking:
         named = [each for found in blocking.values() for each in found]
-        message = f"A pod in {listing(blocking)} may not reach port 53 of the DNS pods, because of {listing(named)}."
+        message = f"A pod in {listing(blocking)} may not reach {target}, because of {listing(named)}."
         yield Cause(POD, finding("policy-blocks-dns", named, message, "Allow UDP and TCP to that port in a policy."))
 
 

@@ -10,7 +10,7 @@ from ..._common.text import listing, sentences
 from ..._dns.client import Question
 from ..._dns.resolvers import split_port
 from ..._kube.objects import Obj
-from ..._plan.upstreams import OWN_ADDRESSES
+from ..._plan.upstreams import own_addresses
 from .. import node_faults, verdict
 from ..finding import as_nodes, finding
 from ..queries import symptom
@@ -70,7 +70,7 @@ def records(trail: Trail) -> dict[str, Record]:
 
 
 def _upstreams_at(trail: Trail, address: str) -> list[Obj]:
-    is_named = address in (*trail.evidence.named_upstreams, *OWN_ADDRESSES)
+    is_named = address in (*trail.evidence.named_upstreams, *own_addresses(trail.evidence.port))
     named = [each for each in trail.evidence.upstreams if each["address"] == address]
     return named or [each for each in trail.evidence.upstreams if not each["address"] and not is_named]
 
@@ -88,7 +88,7 @@ def _fault(counts: Obj, direct: Obj, is_logged: bool, names_fail: bool) -> str:
 def doubtful_nodes(trail: Trail) -> set[str]:
     """Those whose replicas fail with the node's own resolvers, or all unless they are seen to ask the same ones."""
     evidence = trail.evidence
-    named = {*evidence.named_upstreams, *OWN_ADDRESSES}
+    named = {*evidence.named_upstreams, *own_addresses(evidence.port)}
     replicas = [each for each in evidence.replicas.values() if each["ready"] and each["node"] in evidence.forwarding]
     asked = {frozenset(each["traffic"].get("upstreams", {})) - named for each in replicas}
     if len(asked) > 1:

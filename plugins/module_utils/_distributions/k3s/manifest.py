@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from ..._common.errors import DnsError
 from ..._common.text import checksum
-from ..._corefile.model import Directive, parse
-from ..._corefile.reading import block_for, lameduck_seconds, named_anywhere
+from ..._corefile.model import Directive
+from ..._corefile.reading import lameduck_seconds, named_anywhere
+from ..._corefile.served import Corefile
 from ..._kube import names
 from ..._kube.merge import merge, put, value_at
 from ..._kube.objects import Obj, Ref, pod_spec_of
@@ -89,7 +90,7 @@ def build_objects(
 
 
 def _refuse_repeated_plugins(custom_config: Mapping[str, str], corefile: str) -> None:
-    main = block_for(parse(corefile), ".") or Directive()
+    main = Corefile.read(corefile).block_for(".") or Directive()
     for key, text in custom_config.items():
         for plugin, variable in _ONCE_PER_BLOCK.items():
             if (

@@ -1,7 +1,6 @@
 import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import DnsError
 from ansible_collections.clusterdns.coredns.plugins.module_utils._corefile.model import directive, parse
-from ansible_collections.clusterdns.coredns.plugins.module_utils._corefile.reading import block_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -87,11 +86,3 @@ def test_any_text_comes_back_whole_or_is_refused_with_its_line(text):
         line = int(error.cause.removesuffix(".").rpartition(" in line ")[2])
         outcome = text if 1 <= line <= text.count("\n") + 1 else error.cause
     assert outcome == text
-
-
-@pytest.mark.parametrize(
-    ("name", "keys"), [("x.example", ".:53"), ("a.lan", "dns://LAN."), ("x.b.lan", "c.test,"), ("x.tls", ".:53")]
-)
-def test_a_name_reaches_the_block_of_its_longest_zone_on_port_53(name, keys):
-    corefile = parse("(snippet) {\n}\n.:53 {\n}\ndns://LAN. {\n}\nc.test, b.lan:53 {\n}\ntls:853 {\n}\nimport tls\n")
-    assert block_for(corefile, name).words[0] == keys

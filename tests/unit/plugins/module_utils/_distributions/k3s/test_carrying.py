@@ -3,8 +3,7 @@ import re
 import pytest
 import yaml
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import DnsError
-from ansible_collections.clusterdns.coredns.plugins.module_utils._corefile.model import parse
-from ansible_collections.clusterdns.coredns.plugins.module_utils._corefile.reading import block_for
+from ansible_collections.clusterdns.coredns.plugins.module_utils._corefile.served import Corefile
 from ansible_collections.clusterdns.coredns.plugins.module_utils._distributions.k3s.carried import (
     RECORD,
     RECORD_ANNOTATION,
@@ -187,14 +186,14 @@ def test_logging_is_switched_off_only_by_a_variable_that_says_so():
 
 
 def test_a_new_stub_zone_still_answers_the_hosts_that_were_added_by_hand():
-    corefile = parse(lived_in("host").takeover(stub_zones={"dev.example": "192.0.2.5"}).corefile)
-    assert block_for(corefile, "app.dev.example").find("hosts").find("192.0.2.61")
+    corefile = Corefile.read(lived_in("host").takeover(stub_zones={"dev.example": "192.0.2.5"}).corefile)
+    assert corefile.block_for("app.dev.example").find("hosts").find("192.0.2.61")
 
 
 def test_a_variable_takes_its_zone_out_of_a_block_that_serves_several():
     theirs = lived_in(Text(".:53 {", "a.test:53, b.test:53 {\n  cache 7\n  forward . 192.0.2.1\n}\n.:53 {"))
-    corefile = parse(theirs.takeover(stub_zones={"b.test": "192.0.2.2"}).corefile)
-    blocks = [block_for(corefile, zone) for zone in ("a.test", "b.test")]
+    corefile = Corefile.read(theirs.takeover(stub_zones={"b.test": "192.0.2.2"}).corefile)
+    blocks = [corefile.block_for(zone) for zone in ("a.test", "b.test")]
     assert [(each.find("forward").words[2], each.find("cache").head) for each in blocks] == [
         ("192.0.2.1", "cache 7"),
         ("192.0.2.2:53", "cache 7"),
