@@ -8,13 +8,15 @@ from integration.playbooks import Playbooks
 
 __all__ = ["keeper"]
 
-pytest.register_assert_rewrite("integration.holding")
+pytest.register_assert_rewrite("integration.holding", "integration.twins")
 
 # The longest files start first, so that the workers end together. Files that are not listed go before these.
 # The short ones at the end are grouped by shape, since a reset costs half of what a new lab does.
 ORDER = [
     "integration/test_hold.py",
     "integration/test_charts.py",
+    "integration/test_twins.py",
+    "integration/test_hold_does_no_harm.py",
     "integration/test_interruption.py",
     "integration/test_interference.py",
     "integration/test_node_loss.py",

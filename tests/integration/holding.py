@@ -1,6 +1,7 @@
 """One set of variables with a value for each row of the table in docs/distributions.md, and how to read the rows."""
 
 import platform
+import re
 from typing import Any
 
 from lab import Lab
@@ -74,6 +75,9 @@ def assert_two_upgrades_keep_every_row(lab: Lab, run: Playbooks, dns: DnsState, 
 
 
 def assert_a_pin_and_autoscaling_last(lab: Lab, run: Playbooks, dns: DnsState, most: int = 6, **variables: Any) -> None:
+    # A pin gives way to the next minor release.
+    if re.search(r":v1\.(9\.4|10\.1)", dns.container["image"]):
+        upgrade(lab, dns)
     image = dns.container["image"]
     run.site(image=image, autoscale=True, **VARIABLES, **variables)
     lab.upgrade()
@@ -85,7 +89,14 @@ def assert_reset_without_the_policy(lab: Lab, dns: DnsState) -> None:
     """The control. An API server forgets a binding within seconds."""
     dns.kubectl("delete", "mutatingadmissionpolicybindings", "--all")
     trial = '{"spec": {"strategy": {"rollingUpdate": {"maxSurge": 9}}}}'
-    write = ("patch", f"deployment/{dns.name}", "--field-manager=installer", "--dry-run=server", "--patch", trial)
+    write = (
+        "patch",
+        f"deployment/{dns.name}",
+        "--field-manager=clusterdns.coredns-trial",
+        "--dry-run=server",
+        "--patch",
+        trial,
+    )
     wait_for(lambda: dns.kubectl(*write, "--output=jsonpath={..maxSurge}").endswith("9"), "the policy to lapse", 30, 1)
     lab.upgrade()
     assert rows(dns)["resources"] != "512Mi"

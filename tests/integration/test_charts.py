@@ -4,7 +4,6 @@ import re
 
 import pytest
 import yaml
-from lab.plain.helm import program
 
 from integration import holding
 from integration.audits import audit
@@ -31,21 +30,14 @@ def test_every_row_lasts_and_helm_meets_no_conflict(lab, run, dns, named):
 
 def test_a_default_gives_way_to_a_new_value_and_a_variable_does_not(lab, run, dns, named):
     probe = {"initialDelaySeconds": 0, "periodSeconds": 2}
-    servers = program.default_values()["servers"]
-    servers[0]["plugins"].append({"name": "log"})
-    lab.upgrade(
-        values={"readinessProbe": probe, "rollingUpdate": {"maxSurge": 1}, "replicaCount": 4, "servers": servers}
-    )
+    lab.upgrade(values={"readinessProbe": probe, "rollingUpdate": {"maxSurge": 1}, "replicaCount": 4})
     now = rows(dns)
     assert (now["readiness"]["periodSeconds"], now["readiness"]["failureThreshold"]) == (2, 3)
     assert (now["strategy"]["maxSurge"], now["count"]) == (3, 4)
     dns.wait_for_rollout()
-    found = audit(run, **VARIABLES, **named).findings
-    assert ("settings-reset" in found, "+ log" in found["installer-change-waiting"]["message"]) == (False, True)
+    assert "settings-reset" not in audit(run, **VARIABLES, **named).findings
     assert "our default gives way" in run.site(**VARIABLES, **named).summary
-    assert rows(dns) | {"corefile": ""} == now | {"corefile": ""}
-    assert {"log", "nas.home"} <= set(dns.corefile.split())
-    assert "log" not in now["corefile"].split()
+    assert rows(dns) == now
     lab.upgrade(values={"replicaCount": 3})
 
 

@@ -52,6 +52,15 @@ class TestKubeadm:
         assert dns.container["image"].endswith(tag)
         dns.wait_for_rollout()
 
+    def test_the_hold_and_the_record_outlast_an_undo_to_the_revision_before_ours(self, lab, run, dns):
+        dns.kubectl("rollout", "undo", "deployment/coredns", "--to-revision=1")
+        assert (dns.container["resources"]["limits"]["memory"], HELD_BY in str(dns.deployment)) == ("170Mi", True)
+        lab.upgrade()
+        assert rows(dns)["strategy"]["maxSurge"] == 3
+        dns.wait_for_rollout()
+        assert "maxSurge 3 → 25%" in run.restore("--check").summary
+        run.site(**VARIABLES)
+
     def test_without_the_policy_the_audit_shows_the_reset(self, lab, run, dns):
         holding.assert_reset_without_the_policy(lab, dns)
         dns.wait_for_rollout()

@@ -9,6 +9,7 @@ from lab.machine import CHECKOUT
 
 from integration.audits import audit
 from integration.dns_state import DROP_IN, SIX_OBJECTS
+from integration.holding import POLICIES
 from integration.playbooks import Playbooks
 
 # Add the commit of each release.
@@ -119,6 +120,28 @@ def test_a_rewrite_from_a_stub_zone_moves_to_todays_layout_with_no_lookup_lost(r
     assert dns.corefile.count("kubernetes cluster.local") == 1
     assert lab.query("server1", "api.corp.example").records == lab.query("server1", API_NAME).records != []
     assert not run.site(**variables).changed
+
+
+@pytest.mark.parametrize("release", ["ff17c6f"], indirect=True)
+@pytest.mark.parametrize("flavour", ["kubeadm", pytest.param("k3s", marks=pytest.mark.thorough)])
+def test_the_policies_of_a_release_are_replaced_and_no_pod_is(release, keeper, run, dns, flavour):
+    lab, variables = keeper.fresh(**SHAPES[flavour], admission_policies=True), VARIABLES[flavour] | COREFILE
+    stock = objects(lab)
+    Playbooks(lab, release).site(**variables)
+    # Those policies note the installer's values in a form of their own.
+    lab.upgrade()
+    Playbooks(lab, release).site(**variables)
+    dns.wait_for_old_pods()
+    running, image = containers(dns), dns.container["image"]
+    assert run.site(**variables).changed
+    assert containers(dns) == running
+    assert all(each["spec"]["variables"] for each in lab.get("mutatingadmissionpolicies")["items"])
+    assert "clusterdns.coredns/stated-" not in str(objects(lab))
+    assert not run.site(**variables).changed
+    run.restore(**variables)
+    stock["Deployment"]["spec"]["template"]["spec"]["containers"][0]["image"] = image
+    assert dns.spec["template"]["spec"] == stock["Deployment"]["spec"]["template"]["spec"]
+    assert (dns.corefile, dns.names(POLICIES)) == (stock["ConfigMap"]["data"]["Corefile"], set())
 
 
 @pytest.mark.parametrize("flavour", SHAPES)

@@ -1,9 +1,11 @@
 """Admission policies on k3s, against a server without our files."""
 
 import pytest
+from lab.kube import Client
 
 from integration import holding
 from integration.audits import audit
+from integration.dns_state import DEPLOYMENT
 from integration.holding import POLICIES, VARIABLES, rows
 
 SHAPE = holding.SHAPE
@@ -23,6 +25,23 @@ def test_every_row_lasts_and_a_later_change_goes_through(lab, run, dns):
         lab.restart("server1")
     assert (rows(dns), dns.corefile, dns.pod_names) == (before, corefile, pods)
     assert "log" in corefile.split()
+
+
+@pytest.mark.parametrize("tool", ["kubectl-client-side-apply", "dashboard", "rancher", "k9s", "kubectl.exe"])
+def test_a_persons_change_goes_through_with_any_tool(lab, dns, tool):
+    restart = {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "2026-01-01T00:00:00Z"}}}
+    patch = {"spec": {"paused": True, "replicas": 7, "template": restart}}
+    api = Client(lab.kubeconfig, f"{tool}/v1", lab.cluster.hub.network)
+    for options in "dryRun=All", f"dryRun=All&fieldManager={tool}":
+        spec = api.patch(f"{DEPLOYMENT}?{options}", patch)["spec"]
+        assert (spec.get("paused"), spec["replicas"], "restartedAt" in str(spec["template"])) == (True, 7, True)
+
+
+def test_a_restart_of_k3s_repairs_a_corefile_that_was_broken_by_hand(lab, dns):
+    corefile = dns.corefile
+    dns.patch("configmap/coredns", {"data": {"Corefile": corefile + "}"}})
+    lab.restart("server1")
+    assert dns.corefile == corefile
 
 
 def test_a_server_that_joins_without_our_files_replaces_no_pod(lab, run, dns):

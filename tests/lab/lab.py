@@ -55,10 +55,21 @@ class Lab:
     def up(self, *, disable: str | Sequence[str] = (), coredns: str | Path = "", **options: Any) -> Self:
         """Takes the fields of Settings. A lab that fails to come up stays, for its logs, until down()."""
         coredns = str(coredns) or os.environ.get("LAB_COREDNS", "")
-        settings = Settings(disable=_as_list(disable), coredns=coredns, **options)
+        self._create(Settings(disable=_as_list(disable), coredns=coredns, **options))
+        lifecycle.build(self.cluster)
+        return self
+
+    def up_control_plane(self, **options: Any) -> Self:
+        """A lab with no nodes and no DNS, for tests that need only the API and its controllers."""
+        self._create(Settings(flavour="kubeadm", **options))
+        lifecycle.launch_hub(self.cluster)
+        control_plane.start(self.cluster)
+        return self
+
+    def _create(self, settings: Settings) -> None:
         _check_flavour(settings.flavour)
-        if coredns:
-            coredns_binary.check(coredns)
+        if settings.coredns:
+            coredns_binary.check(settings.coredns)
         if os.geteuid() != 0:
             raise LabError("a lab needs root")
         Tools(settings.kubernetes).install()
@@ -68,8 +79,6 @@ class Lab:
         except FileExistsError:
             raise LabError(f"lab {self.name} exists already; take it down, or choose another name with LAB") from None
         settings.save(self.directory / "settings.json")
-        lifecycle.build(self.cluster)
-        return self
 
     def reset(
         self, disable: str | Sequence[str] = (), flavour: str | None = None, manifests: Mapping[str, str] | None = None

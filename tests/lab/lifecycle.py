@@ -35,12 +35,16 @@ def flavour_of(cluster: Cluster) -> Flavour:
     return FLAVOURS[cluster.settings.flavour](cluster)
 
 
-def build(cluster: Cluster) -> None:
-    flavour = flavour_of(cluster)
+def launch_hub(cluster: Cluster) -> None:
     cluster.create_credentials()
     cluster.hub.boot(cluster.name)
     network.create_bridge(cluster)
-    control_plane.launch(cluster, flavour.version)
+    control_plane.launch(cluster, flavour_of(cluster).version)
+
+
+def build(cluster: Cluster) -> None:
+    flavour = flavour_of(cluster)
+    launch_hub(cluster)
 
     # The API server takes several seconds to start, in which the nodes get ready.
     ssh.create_keys(cluster)

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import io
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -17,11 +18,8 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects i
     parse_quantity,
     ref_of,
 )
-from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.policy import (
-    TRIAL_ANNOTATION,
-    policy_name,
-    trial_answer,
-)
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.held import policy_name
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.policy import TRIAL_ANNOTATION
 
 # What a pod's port replies to the bytes that it is sent.
 Listener = Callable[[bytes], bytes]
@@ -119,13 +117,15 @@ class FakeApi:
     def find(
         self, kind: str, namespace: str = "", labels: str = "", fields: str = "", api_version: str = ""
     ) -> list[Obj]:
-        terms = [term.partition("=") for term in labels.split(",") if term]
+        terms = [re.fullmatch("([^!=]+)(!?=)?(.*)", term).groups() for term in labels.split(",") if term]
         return [
             stored(self.objects[ref])
             for ref in sorted(ref for ref in self.objects if ref.kind == kind and namespace in ("", ref.namespace))
             if all(
-                labels_of(self.objects[ref]).get(key) == value if equals else key in labels_of(self.objects[ref])
-                for key, equals, value in terms
+                (labels_of(self.objects[ref]).get(key) == value) == (sign == "=")
+                if sign
+                else key in labels_of(self.objects[ref])
+                for key, sign, value in terms
             )
         ]
 
@@ -148,7 +148,8 @@ class FakeApi:
         name = policy_name(ref_of(obj))
         if name not in map(name_of, binding):
             return obj
-        answer = trial_answer(next(each for each in policy if name_of(each) == name))
+        last_step = next(each for each in policy if name_of(each) == name)["spec"]["mutations"][-1]
+        (answer,) = re.findall(r"\b[0-9a-f]{16}\b", last_step["jsonPatch"]["expression"])
         return put(self.objects[ref_of(obj)], ["metadata", "annotations", TRIAL_ANNOTATION], answer)
 
     def update(

@@ -294,6 +294,12 @@ def coredns(ref: Ref = names.DEPLOYMENT, labels: Obj = names.POD_LABELS, **pod: 
     )
 
 
+def older_annotations(changes: list[Obj], noted: dict[str, str] | None = None) -> Obj:
+    """The record of 0.2.0, and what its policies noted, by the path of each field."""
+    notes = {f"clusterdns.coredns/stated-{checksum(path)[:10]}": text for path, text in (noted or {}).items()}
+    return {names.CHANGES_ANNOTATION: json.dumps({"format": "1", "changes": changes}), **notes}
+
+
 def rolling(unavailable: int | str, surge: int | str) -> Obj:
     amounts = {"maxUnavailable": unavailable, "maxSurge": surge}
     return {"spec": {"strategy": {"type": "RollingUpdate", "rollingUpdate": amounts}}}
@@ -433,7 +439,9 @@ def chart(ref: Ref = names.DEPLOYMENT) -> Site:
 
 def managed(ref: Ref = names.DEPLOYMENT) -> Site:
     """A provider's cluster, whose control plane has no Nodes."""
-    return _site(members(0, 3), ref, coredns(ref), service(names.SERVICE), version=f"{VERSION}-eks-1")
+    entry = {"manager": "eks", "operation": "Update", "fieldsV1": {"f:spec": {"f:selector": {}}}}
+    workload = merge(coredns(ref), {"metadata": {"managedFields": [entry]}})
+    return _site(members(0, 3), ref, workload, service(names.SERVICE), version=f"{VERSION}-eks-1")
 
 
 def k3s(cluster: builders.Cluster | None = None) -> Site:

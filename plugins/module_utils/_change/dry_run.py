@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from .._common.errors import ApiError, DnsError
 from .._kube.api import Api
 from .._kube.marks import is_marked
 from .._kube.nodes import Node
+from .._kube.objects import Ref
 from .._plan.plan import Difference, Plan
 
 
-def dry_run_plan(api: Api, plan: Plan, nodes: Sequence[Node]) -> list[Difference]:
+def dry_run_plan(api: Api, plan: Plan, refs: Iterable[Ref], nodes: Sequence[Node]) -> list[Difference]:
     differences = []
-    for ref in plan.scope:
+    for ref in refs:
         try:
             before, after = api.update(ref, functools.partial(plan.converged, ref, nodes=nodes), dry_run=True)
         except ApiError as error:

@@ -10,11 +10,13 @@ from .._common.errors import ApiError, DnsError, Problem
 from .._common.text import listing
 from .._kube import names
 from .._kube.api import Api
+from .._kube.marks import delete_if
 from .._kube.merge import merge
-from .._kube.objects import Ref, annotations_of, name_of
+from .._kube.objects import Ref, annotations_of, name_of, ref_of
 from .._kube.progress import Progress
+from .._plan.held import policy_name
 from .._plan.plan import Plan
-from .._plan.policy import TRIAL_ANNOTATION, TRIAL_MANAGER, policy_name, trial_answer
+from .._plan.policy import TRIAL_ANNOTATION, TRIAL_MANAGER, gives_answer
 from .waiting import Waiter
 
 # An API server takes a new policy in within seconds.
@@ -41,12 +43,19 @@ def not_in_effect(api: Api, plan: Plan) -> Problem | None:
 
 
 def await_effect(api: Api, waiter: Waiter, plan: Plan) -> Problem | None:
+    """If the API refuses the installer's write, the policies go, so that no upgrade can fail because of them."""
     with contextlib.suppress(DnsError):
         waiter.lasting(EFFECT_SECONDS).until(
             lambda: Progress(not not_in_effect(api, plan), 0, "it is not in effect yet"), "The hold"
         )
         return None
-    return not_in_effect(api, plan)
+    try:
+        return not_in_effect(api, plan)
+    except ApiError as error:
+        for policy in reversed(plan.policies):
+            delete_if(api, ref_of(policy))
+        cause = f"A dry run of an installer's write failed, so the policies were removed. {error.cause}"
+        return Problem(cause, "Mend that, or set cluster_dns_hold: false.")
 
 
 def _holds(api: Api, plan: Plan, ref: Ref) -> bool:
@@ -58,7 +67,7 @@ def _holds(api: Api, plan: Plan, ref: Ref) -> bool:
     trial = merge(plan.as_installed(live), {"metadata": dict.fromkeys(("annotations", "resourceVersion"))})
     result = api.rehearse_update(TRIAL_MANAGER, trial)
     same = all(_unordered(result.get(part)) == _unordered(live.get(part)) for part in ("spec", "data"))
-    return same and annotations_of(result).get(TRIAL_ANNOTATION) == trial_answer(policy)
+    return same and gives_answer(policy, annotations_of(result).get(TRIAL_ANNOTATION, "none"))
 
 
 def _unordered(value: Any) -> Any:

@@ -10,6 +10,7 @@ from .._common.errors import DnsError
 from .._common.text import listing, note_if
 from .._kube import names
 from .._kube import pods as pod_state
+from .._kube.annex import is_annex
 from .._kube.api import Api
 from .._kube.marks import delete_if, is_marked, is_namesake, marked
 from .._kube.merge import Whole, merge, put
@@ -51,6 +52,8 @@ class Transaction:
         killed, nodes = records.load_undo(api), read_nodes(api)
         found = read_objects(api, dict.fromkeys([*plan.scope, *(killed.saved if killed else ())]))
         live = {ref: obj for ref, obj in found.items() if plan.edits(ref) or not (is_namesake(obj) or _is_policy(ref))}
+        # An annex never changes, and its texts would not fit into the record beside the Corefile's.
+        live |= {ref: put(obj, ["data"], None) for ref, obj in live.items() if is_annex(obj)}
         # A killed run may have written a Corefile, and not got to the pods.
         states = [live, *([killed.saved] if killed and not plan.owns_corefile else [])]
         corefiles = [dig(each.get(self._refs.config), *names.COREFILE_PATH, default="") for each in states]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -9,14 +10,17 @@ from .._common.text import change_list, listing, sentences, shortened
 from .._common.yaml_io import dump_inline
 from .._kube import names, scalers
 from .._kube.edits import changes_of, undone_changes
-from .._kube.merge import differences, path_text, value_at
-from .._kube.objects import Obj, Ref, ref_of
+from .._kube.marks import is_marked
+from .._kube.merge import FieldPath, differences, path_text, value_at
+from .._kube.objects import Obj, Ref, annotations_of, ref_of
+from .._kube.statements import older_note
 from .._observe.roster import Roster
 from .._plan.count import NO_METRICS
 from .finding import Finding, as_nodes, finding
 from .target import AuditTarget
 
 _MOST_CHARACTERS = 400
+_WHY_THE_HOLD_YIELDS = "The hold lets an installer's change win where ours could not be kept safely beside it."
 
 
 def unchecked_findings(roster: Roster[Any]) -> Iterator[Finding]:
@@ -55,7 +59,7 @@ def _overwritten(obj: Obj) -> list[Obj]:
         path, value = change["path"], value_at(obj, change["path"])
         field = next(step for step in reversed(path) if isinstance(step, str))
         if field != names.HOLD_ANNOTATION and not scalers.still_holds(field, change["was"], change["is"], value):
-            found.append({"path": path, "was": change["is"], "is": value})
+            found.append({"path": path, "was": None if change.get("digests") else change["is"], "is": value})
     return found
 
 
@@ -66,18 +70,38 @@ def reset_values(target: AuditTarget, refs: Collection[Ref]) -> str:
         for each in target.differences
         if each.ref in refs and each.before and each.after
     }
-    lines = [
-        f"the {ref.kind}'s {path_text(each['path']).removeprefix('spec.template.spec.')} is {_shown(each['is'])} "
-        f"instead of {_shown(each['was'])}"
-        for ref, found in changes.items()
-        for each in found
-        if each["path"][0] != "metadata"
-    ]
+    lines = [_in_words(ref, each) for ref, found in changes.items() for each in found if each["path"][0] != "metadata"]
     return f"Now {change_list(lines)}." if lines else ""
 
 
-def _shown(value: Any) -> str:
+def _in_words(ref: Ref, change: Obj) -> str:
+    if change["path"] != names.COREFILE_PATH:
+        return (
+            f"the {ref.kind}'s {field_text(change['path'])} is {shown(change['is'])} instead of {shown(change['was'])}"
+        )
+    lines = changed_lines(change["was"], change["is"]) if change["was"] and change["is"] else ""
+    return f"the Corefile is not as the run left it{lines and f' ({lines})'}"
+
+
+def field_text(path: FieldPath) -> str:
+    return path_text(path).removeprefix("spec.template.spec.")
+
+
+def shown(value: Any) -> str:
     return "unset" if value is None else shortened(dump_inline([value])[1:-1], _MOST_CHARACTERS)
+
+
+def changed_lines(before: str, after: str) -> str:
+    old, new = ([" ".join(line.split()) for line in text.splitlines()] for text in (before, after))
+    lines = list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:]
+    return change_list([f"{line[0]} {line[1:]}" for line in lines if line[0] in "+-" and line[1:]])
+
+
+def kept_out(config: Obj | None) -> str:
+    """The lines by which the installer has tried to change a Corefile that a policy of 0.2.0 held."""
+    saved = next((each["was"] for each in changes_of(config) if each["path"] == names.COREFILE_PATH), "")
+    stated = older_note(config, names.COREFILE_PATH)
+    return changed_lines(saved, stated) if saved and stated else ""
 
 
 def edit_findings(target: AuditTarget) -> Iterator[Finding]:
@@ -93,9 +117,14 @@ def edit_findings(target: AuditTarget) -> Iterator[Finding]:
             ref_of(installed or target.workload),
             *[ref_of(service)] * (ref_of(service) in planned and not changes_of(service)),
         ]
+    is_held = names.HOLD_ANNOTATION in annotations_of(installed)
+    if is_held and target.is_deployment and is_marked(target.seen.find(target.ref._replace(kind="DaemonSet"))):
+        # In per-node mode, its pods run only where the hold has had to start them.
+        reset.append(target.ref)
     if reset:
         message = "The settings have drifted: an upgrade or an edit has reset them since the last run."
-        yield finding("settings-reset", reset, sentences(message, reset_values(target, reset)), target.remedy())
+        why = _WHY_THE_HOLD_YIELDS if is_held else ""
+        yield finding("settings-reset", reset, sentences(message, why, reset_values(target, reset)), target.remedy())
 
 
 def _gives_way(live: Obj, planned: Mapping[Ref, Obj | None]) -> bool:

@@ -40,6 +40,8 @@ class Distribution:
     inventory_variables: tuple[str, ...] = ()
     kubeconfigs: tuple[str, ...] = ()
     related: tuple[Ref, ...] = ()
+    # Regular expressions for the field managers under which its installer writes the DNS objects.
+    managers: tuple[str, ...] = ()
     # Whether a server that needs our files may have no Node.
     has_nodeless_servers = False
 
@@ -64,6 +66,10 @@ class Distribution:
     def installs_dns(self, seen: Observation) -> bool:
         """False where its own CoreDNS has made way for another."""
         return True
+
+    def installers(self, seen: Observation) -> list[str]:
+        """Only their writes are held back."""
+        return list(self.managers)
 
     def refs(self, seen: Observation) -> DnsRefs:
         return USUAL

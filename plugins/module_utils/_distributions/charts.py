@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from .._common.text import note_if
 from .._kube import names
+from .._kube.field_owners import HELM
 from .._kube.objects import Obj, dig, labels_of, name_of, pod_spec_of
 from .._kube.pods import dns_container
 from .._kube.scalers import Proportional, proportional_scalers
@@ -31,6 +32,10 @@ class Helm(Other):
 
     def runs(self, seen: Observation) -> bool:
         return "Helm" in controller_of(seen.installed)
+
+    def installers(self, seen: Observation) -> list[str]:
+        """A program that has Helm built in, such as Terraform, writes under its own name."""
+        return sorted({HELM, *(each for each in super().installers(seen) if not each.startswith("kubectl"))})
 
     def owner(self, seen: Observation) -> str:
         return controller_of(seen.installed)

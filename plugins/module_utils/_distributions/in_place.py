@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
+from .._checks.drift import kept_out
 from .._checks.finding import Finding, finding
 from .._checks.target import AuditTarget
 from .._common.errors import DnsError
 from .._common.text import checksum, listing, note_if
 from .._corefile.reading import lameduck_seconds
-from .._kube.edits import changes_of, edited, original, pinned
+from .._kube.edits import changes_of, edited, pinned
 from .._kube.marks import marked
 from .._kube.merge import merge, value_at
 from .._kube.names import COREFILE_PATH
@@ -21,24 +22,26 @@ from .._kube.pods import image_of, image_path, version_of
 from .._kube.scalers import Proportional
 from .._observe.controllers import refuse_controlled
 from .._observe.observation import Observation, live_network
+from .._observe.originals import original
 from .._observe.roster import Roster
 from .._plan.additions import budget_if_needed, plan_extras, with_routing
 from .._plan.corefile_checks import cache_remedy, corefile_notes
-from .._plan.corefile_in_place import edit_config, kept_out, original_config
+from .._plan.corefile_in_place import edit_config
 from .._plan.count import default_autoscaling_obstacle, plan_count, plan_idle_count, untouched_scalers
 from .._plan.file_plan import FilePlan
-from .._plan.hold import describe_hold, giving_way, plan_hold, yielded_notes
+from .._plan.held import HeldCount
+from .._plan.hold import describe_hold, giving_way, plan_hold, without_count_note, yielded_notes
 from .._plan.inputs import PlanInput
 from .._plan.patches import apply_patches, refuse_unknown_targets
 from .._plan.per_node import plan_daemon_set
 from .._plan.plan import NOTHING_TO_RESTORE, Plan, scope_of
 from .._plan.pod_checks import refuse_unworkable_pod
 from .._plan.pod_template import edit_pod_template
-from .._plan.policy import HeldCount
+from .._plan.recording import with_stored_record
 from .._plan.sizing import spread_count
 from .._settings.settings import COREFILE_PARTS, Settings
 from .base import Distribution
-from .saved_values import HiddenUpgrade, give_back, other_image_notes
+from .saved_values import HiddenUpgrade, give_back, other_image_notes, overwritten_notes
 
 # For an idle Deployment whose earlier count an upgrade has wiped.
 _USUAL_COUNT = 2
@@ -108,9 +111,10 @@ class InPlace(Distribution):
         deployment, live = edited(base, merge(deployment, rolling)), seen.installed or {}
         if any(value_at(overlay, image_path(base)) for overlay in overlays):
             deployment = pinned(deployment, image_path(base), live)
-        deployment, present_image, stale = give_back(live, deployment, self.hidden_upgrade(seen), self.title)
+        deployment, stale = give_back(seen, deployment, self.hidden_upgrade(seen), self.title)
 
-        edit = DeploymentEdit(base, giving_way(given, deployment), [*overlays, rolling], count.floor)
+        wanted = with_stored_record(seen, giving_way(given, deployment))
+        edit = DeploymentEdit(base, wanted, [*overlays, rolling], count.floor)
         persistence = self.persist(given, edit)
         daemon_sets = [plan_daemon_set(given, edit.wanted, lameduck)] if per_node else []
         own = list(map(marked, budget_if_needed(given, template) + daemon_sets))
@@ -120,44 +124,49 @@ class InPlace(Distribution):
         changed = [config, edited(base_service, service), *count.edited, deployment]
         exact = per_node or bool(settings.replicas and not count.scaled)
         firm = exact or bool(settings.replicas or settings.min_replicas)
-        hold = plan_hold(given, changed + _unused_services(seen), HeldCount(count.floor, exact, firm))
-        lasting = describe_hold(given, hold) if self.upgrade_resets(seen) else []
+        fallback = (count.replicas or _USUAL_COUNT) if per_node else 0
+        changed, holds = plan_hold(
+            given, changed + _unused_services(seen), HeldCount(count.floor, exact, firm, fallback)
+        )
+        held = [each.ref for each in holds]
+        stale += [note for obj in changed for note in overwritten_notes(given, obj, self.title)]
+        lasting = describe_hold(given, holds) if self.upgrade_resets(seen) else []
         return Plan(
             network=live_network(seen),
             replicas=count.replicas,
             scaled=count.scaled,
             service=ref_of(service),
             refs=refs,
-            scope=scope_of((refs.budget, refs.daemon_set), [*seen.live.values(), *extras], hold.edited, refs),
+            scope=scope_of((refs.budget, refs.daemon_set), [*seen.live.values(), *extras], changed, refs),
             extras=own + extras,
             found_corefile=checksum(seen.dns.corefile),
             had_lameduck=bool(lameduck_seconds(seen.dns.corefile)) and not seen.has_undo,
             cache_remedy=cache_remedy(live_network(seen).cache_addresses, settings, self.cache_setting),
-            edited=hold.edited,
-            policies=hold.policies,
-            held=hold.held,
-            present_image=present_image,
+            edited=changed,
+            holds=holds,
+            held=held,
+            installers_corefile=value_at(base_config, COREFILE_PATH) if refs.config in held else "",
             files=persistence.files,
             description=[*count.description, *self._describe_mode(given), *persistence.description, *lasting],
             notes=[
-                *(*pod_notes, *stale, *yielded_notes(hold), *persistence.notes, *notes),
-                *self._corefile_notes(given, config, version_of(image_of(deployment))),
+                *(*pod_notes, *stale, *yielded_notes(changed), *persistence.notes, *notes),
+                *self._corefile_notes(given, config, version_of(image_of(deployment)), refs.config in held),
             ],
         )
 
     def _describe_mode(self, given: PlanInput) -> list[str]:
-        comes_back = " If an upgrade starts it again, its pods do no harm." * (not given.policy_api)
         return note_if(
             given.settings.mode == "per_node",
-            f"{given.refs.deployment} stays at 0.{comes_back} After an upgrade, a run follows its image.",
+            f"{given.refs.deployment} stays at 0. If an upgrade starts it again, its pods do no harm. "
+            "After an upgrade, a run follows its image.",
         )
 
-    def _corefile_notes(self, given: PlanInput, config: Obj, version: tuple[int, ...]) -> list[str]:
+    def _corefile_notes(self, given: PlanInput, config: Obj, version: tuple[int, ...], is_held: bool) -> list[str]:
         settings, notes = given.settings, corefile_notes(given.settings, version)
         if lines := kept_out(given.seen.dns.config):
             notes.append(f"Its installer has changed the Corefile under the hold, and this run takes that in: {lines}.")
         resets = self.corefile_resets(value_at(config, COREFILE_PATH))
-        if changes_of(config) and resets and not given.policy_api:
+        if changes_of(config) and resets and not is_held:
             used = [name for name in COREFILE_PARTS if getattr(settings, name)]
             native = listing(self.corefile_settings[name] for name in used if name in self.corefile_settings)
             notes.append(f"{resets} Run site.yml after it, or set {native or 'the same'} in {self.corefile_home}.")
@@ -176,14 +185,15 @@ class InPlace(Distribution):
     def plan_restore(self, given: PlanInput) -> Plan:
         seen, refs = given.seen, given.refs
         originals, persistence, ours = self._originals(given), self.remove_persistence(given), _our_objects(given)
-        traces = [*ours, *seen.policies, *filter(changes_of, seen.objects), *persistence.files.hosts]
+        traces = [*ours, *seen.policies, *seen.annexes, *filter(changes_of, seen.objects), *persistence.files.hosts]
         needed = bool(traces) or seen.has_backup or seen.has_leftovers
         config, service, deployment = (edited(obj, obj) for obj in originals)
         upgrade = self.hidden_upgrade(seen) if needed else None
-        deployment, present_image, doubts = give_back(seen.installed or {}, deployment, upgrade, self.title)
+        deployment, doubts = give_back(seen, without_count_note(deployment), upgrade, self.title)
         doubts += other_image_notes(deployment, upgrade, self.title)
-        outcome = "Our changes are taken back." if doubts else f"DNS is as {self.title} set it."
         changed = [config, service, deployment, *untouched_scalers(seen, refs), *_unused_services(seen)]
+        doubts += [note for obj in changed for note in overwritten_notes(given, obj, self.title)]
+        outcome = "Our changes are taken back." if doubts else f"DNS is as {self.title} set it."
         return Plan(
             network=live_network(seen),
             replicas=spread_count(originals[-1]) or min(len(seen.nodes), _USUAL_COUNT),
@@ -194,7 +204,6 @@ class InPlace(Distribution):
             scope=scope_of((refs.budget, refs.daemon_set), ours, changed, refs) if needed else [],
             found_corefile=checksum(seen.dns.corefile),
             edited=changed,
-            present_image=present_image,
             files=persistence.files,
             description=[
                 f"{outcome} The replica count stays, unless an autoscaler owns it." if needed else NOTHING_TO_RESTORE
@@ -223,13 +232,13 @@ class InPlace(Distribution):
         if service is None:
             raise DnsError("No Service on port 53 selects the DNS pods.", reinstall)
         refuse_controlled([workload, service, *_our_objects(given)], self.serves_helm)
-        return original_config(config), original(service), original(workload)
+        return original(given.seen, config), original(given.seen, service), original(given.seen, workload)
 
 
 def _unused_services(seen: Observation) -> list[Obj]:
     """Those that an earlier run took for the cluster's, with its changes taken back."""
     others = [obj for obj in seen.objects if obj["kind"] == "Service" and obj != seen.dns.service]
-    return [edited(obj, obj) for obj in map(original, filter(changes_of, others))]
+    return [edited(obj, obj) for obj in (original(seen, each) for each in others if changes_of(each))]
 
 
 def _our_objects(given: PlanInput) -> list[Obj]:

@@ -23,6 +23,7 @@ _RESOURCES = {
 class Kops(InPlace):
     name = "kops"
     title = "kOps"
+    managers = ("kops",)
     toleration_home = "spec.kubeDNS.tolerations of the cluster spec"
     corefile_home = "the cluster spec, whose spec.kubeDNS.externalCoreFile takes a whole Corefile"
     corefile_settings: ClassVar[Mapping[str, str]] = {"upstreams": "spec.kubeDNS.upstreamNameservers"}

@@ -8,10 +8,11 @@ from typing import ClassVar
 from .._common.text import note_if
 from .._common.yaml_io import dump_inline
 from .._kube import strategy
-from .._kube.edits import last_applied
+from .._kube.field_owners import KUBECTL_APPLY
 from .._kube.names import DEPLOYMENT
 from .._kube.objects import Obj, annotations_of, dig, name_of, pod_spec_of
 from .._kube.scalers import Proportional, proportional_scalers
+from .._kube.statements import last_applied
 from .._observe.host import Groups, Members, in_groups
 from .._observe.observation import Observation
 from .._plan.inputs import PlanInput
@@ -29,6 +30,8 @@ _OWN_TOLERATION = {"key": "node-role.kubernetes.io/control-plane", "effect": "No
 
 class Kubespray(InPlace):
     name = title = "kubespray"
+    # Some of its releases run kubeadm's add-on too.
+    managers = (KUBECTL_APPLY, "kubeadm")
     toleration_home = "kubespray's dns_extra_tolerations"
     corefile_home = "kubespray's inventory"
     corefile_settings: ClassVar[Mapping[str, str]] = {

@@ -1,14 +1,21 @@
-"""What becomes of the fields that a run gives back, when an upgrade has passed under our values."""
+"""What becomes of the fields that a run gives back, where that may not be what the installer states now."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from .._common.text import listing, note_if
-from .._kube.edits import changes_of, held_paths
+from .._checks.drift import field_text, shown
+from .._common.text import change_list, listing, note_if
+from .._kube import names
+from .._kube.edits import changes_of, is_in_place
+from .._kube.field_owners import is_written_by
+from .._kube.list_items import by_item
 from .._kube.merge import put, value_at
-from .._kube.objects import Obj
+from .._kube.objects import Obj, ref_of
 from .._kube.pods import image_path
+from .._observe.observation import Observation
+from .._observe.originals import present_changes
+from .._plan.inputs import PlanInput
 
 
 class HiddenUpgrade(NamedTuple):
@@ -18,27 +25,44 @@ class HiddenUpgrade(NamedTuple):
     image: str
 
 
-class GivenBack(NamedTuple):
-    deployment: Obj
-    # Set if it replaces the saved one.
-    image: str
-    notes: list[str]
-
-
-def give_back(live: Obj, planned: Obj, upgrade: HiddenUpgrade | None, title: str) -> GivenBack:
-    """`planned` has the saved values in the fields that we no longer set."""
-    kept = [change["path"] for change in changes_of(planned)]
-    paths = [path for path in held_paths(live) if path not in kept]
+def give_back(seen: Observation, planned: Obj, upgrade: HiddenUpgrade | None, title: str) -> tuple[Obj, list[str]]:
+    """`planned` has the saved values in the fields that we no longer set. It gets the right image, and notes."""
+    live = seen.installed or {}
+    unknown = [
+        each["path"] for each in _released(seen, live, planned) if is_in_place(live, each) and "known" not in each
+    ]
     if upgrade is None:
-        return GivenBack(planned, "", [])
-    image = upgrade.image if image_path(live) in paths else ""
-    unknown = [path for path in paths if not (image and path == image_path(live))]
+        return planned, []
+    if upgrade.image and image_path(live) in unknown:
+        planned = put(planned, image_path(live), upgrade.image)
+        unknown.remove(image_path(live))
     fields = {next(step for step in reversed(path) if isinstance(step, str)) for path in unknown}
     note = (
         f"{title} may have been upgraded while our values were in place, and its present ones cannot be known for "
         f"{listing(fields)}. These return to what they were before we set them, until its next upgrade."
     )
-    return GivenBack(put(planned, image_path(live), image) if image else planned, image, note_if(fields, note))
+    return planned, note_if(fields, note)
+
+
+def overwritten_notes(given: PlanInput, planned: Obj, title: str) -> list[str]:
+    """On the fields that we let go, and that a person has set since, so that they do not get the installer's value."""
+    live = given.seen.find(ref_of(planned)) or {}
+    lines = [
+        "the Corefile keeps the edits that were made by hand"
+        if (path := change["path"]) == names.COREFILE_PATH
+        else f"{field_text(path)} stays {shown(value_at(planned, path))}, where {title} has {shown(change['was'])}"
+        for change in _released(given.seen, live, planned)
+        if not is_in_place(planned, change | {"is": change["was"]})
+        and not is_in_place(live, change)
+        and not is_written_by(live, change["path"], given.installers)
+    ]
+    return note_if(lines, f"{ref_of(planned)} was changed by hand since the last run: {change_list(lines)}.")
+
+
+def _released(seen: Observation, live: Obj, planned: Obj) -> list[Obj]:
+    kept = [change["path"] for change in by_item(changes_of(planned))]
+    changes = present_changes(seen, live)
+    return [each for each in changes if each["path"] not in kept and each["path"][-1] != names.HOLD_ANNOTATION]
 
 
 def other_image_notes(deployment: Obj, upgrade: HiddenUpgrade | None, title: str) -> list[str]:

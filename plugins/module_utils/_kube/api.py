@@ -133,15 +133,17 @@ class Api:
         `change` gets None for a missing object, and returns None to write nothing.
         """
         before, after = self._update(ref, change, dry_run)
-        return before, after if dry_run else self._disown(after)
+        return before, after if dry_run else self._disown(after, before)
 
     def rehearse_update(self, manager: str, obj: Obj) -> Obj:
         """A dry run of a write under another field manager's name."""
         return self._request("put", _path(ref_of(obj)), obj, [("fieldManager", manager), ("dryRun", "All")])
 
-    def _disown(self, obj: Obj | None) -> Obj | None:
+    def _disown(self, obj: Obj | None, before: Obj | None = None) -> Obj | None:
         """The API credits us with what a write changes, so giving that up takes a second one."""
-        return self._update(ref_of(obj), disowned, False)[1] if obj and could_conflict(obj) else obj
+        if obj is None or not could_conflict(obj, before):
+            return obj
+        return self._update(ref_of(obj), functools.partial(disowned, before=before), False)[1]
 
     def _update(
         self, ref: Ref, change: Callable[[Obj | None], Obj | None], dry_run: bool

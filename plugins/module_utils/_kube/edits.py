@@ -6,74 +6,118 @@ object as its owner wants it, from which the next plan starts and to which the r
 
 from __future__ import annotations
 
-import copy
 import json
-import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._common.errors import DnsError
 from .._common.text import checksum
-from .._common.yaml_io import load_documents
-from .._kube.objects import Obj, annotations_of, ref_of, without_server_fields
 from . import names
-from .field_owners import is_server_side_applied, last_apply_time
-from .merge import FieldPath, differences, matches_stored, path_text, put, value_at
+from .list_items import by_item
+from .merge import FieldPath, differences, matches_stored, picks, put, value_at
+from .objects import Obj, Ref, annotations_of, ref_of, without_server_fields
 
 COUNT_PATH = ["spec", "replicas"]
-_NUMBER_OR_TEXT = ("maxSurge", "maxUnavailable", "port", "targetPort")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+RECORD_PATH = ["metadata", "annotations", names.CHANGES_ANNOTATION]
+
+
+@dataclass(frozen=True)
+class Record:
+    # Each has a `path`, what it `was` and what it `is`. With `digests`, these two are the SHA-256 of long texts.
+    changes: list[Obj] = field(default_factory=list)
+    # Which of the installer's writes was the latest at the time, and which of the changed fields that one stated.
+    applied: str = ""
+    stated: list[list[Any]] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, obj: Obj | None) -> Record:
+        return cls.parse(annotations_of(obj).get(names.CHANGES_ANNOTATION, "null"), ref_of(obj or {}))
+
+    @classmethod
+    def parse(cls, text: str, ref: Ref) -> Record:
+        try:
+            stored = json.loads(text) or {"format": names.RECORD_FORMAT, "changes": []}
+            if stored["format"] not in (names.FORMAT, names.RECORD_FORMAT):
+                raise DnsError(f"{ref} was changed by a newer release of this collection.", "Upgrade it.")
+            changes = [
+                {**each, "path": list(each["path"]), "was": each["was"], "is": each["is"]} for each in stored["changes"]
+            ]
+            # Format 1 has the time of an apply that a policy kept out under a name of its own.
+            return cls(changes, stored.get("applied") or stored.get("held_apply", ""), stored.get("stated", []))
+        except (ValueError, TypeError, KeyError) as error:
+            raise DnsError(
+                f"The annotation {names.CHANGES_ANNOTATION} of {ref} is damaged.",
+                "Remove it; the present values then count as the distribution's.",
+            ) from error
+
+    def __str__(self) -> str:
+        stored = {"format": names.RECORD_FORMAT, **{key: value for key, value in vars(self).items() if value}}
+        return json.dumps(stored, sort_keys=True, separators=(",", ":"))
+
+    def on(self, obj: Obj) -> Obj:
+        return put(obj, RECORD_PATH, str(self) if self.changes else None)
 
 
 def changes_of(obj: Obj | None) -> list[Obj]:
-    try:
-        record = json.loads(annotations_of(obj).get(names.CHANGES_ANNOTATION, "null"))
-        if record and record["format"] != names.FORMAT:
-            raise DnsError(f"{ref_of(obj or {})} was changed by a newer release of this collection.", "Upgrade it.")
-        changes = record["changes"] if record else []
-        return [{**each, "path": list(each["path"]), "was": each["was"], "is": each["is"]} for each in changes]
-    except (ValueError, TypeError, KeyError) as error:
-        raise DnsError(
-            f"The annotation {names.CHANGES_ANNOTATION} of {ref_of(obj or {})} is damaged.",
-            "Remove it; the present values then count as the distribution's.",
-        ) from error
+    return Record.of(obj).changes
+
+
+def is_in_place(live: Obj, change: Obj) -> bool:
+    """Whether the field still has the value that we gave it."""
+    *parent, step = change["path"]
+    found = value_at(live, change["path"])
+    if change.get("digests"):
+        return bool(checksum(found or "") == change["is"])
+    if isinstance(step, dict) and change["is"] is not None:
+        return any(matches_stored(item, change["is"]) for item in value_at(live, parent) or [])
+    return matches_stored(found, change["is"])
 
 
 def undone_changes(live: Obj) -> list[Obj]:
-    """Those that somebody has overwritten since."""
-    return [change for change in changes_of(live) if not matches_stored(value_at(live, change["path"]), change["is"])]
-
-
-def held_paths(live: Obj) -> list[list[Any]]:
-    """The fields that still have the value that we gave them."""
-    overwritten = undone_changes(live)
-    return [change["path"] for change in changes_of(live) if change not in overwritten]
+    """Those that somebody has overwritten since, with lists item by item."""
+    return [change for change in by_item(changes_of(live)) if not is_in_place(live, change)]
 
 
 def holds_changes(live: Obj, planned: Obj) -> bool:
-    return all(matches_stored(value_at(live, change["path"]), change["is"]) for change in changes_of(planned))
+    return all(is_in_place(live, change) for change in changes_of(planned))
 
 
-def original(live: Obj) -> Obj:
-    """Without our changes. A field that the owner has set since keeps the owner's new value."""
-    result, overwritten = copy.deepcopy(live), undone_changes(live)
-    for change in changes_of(live):
-        if change not in overwritten:
-            result = put(result, change["path"], _owners_value(live, change))
-        elif _was_extended(live, change):
-            theirs = [each for each in value_at(live, change["path"]) if each not in change["is"]]
-            result = put(result, change["path"], [*(change["was"] or []), *theirs])
-    if overwritten and result["kind"] == "HorizontalPodAutoscaler":
-        # The owner's new floor may be above the ceiling that comes back, which the API would reject.
-        result["spec"]["maxReplicas"] = max(result["spec"]["maxReplicas"], result["spec"].get("minReplicas", 1))
-    result["metadata"].get("annotations", {}).pop(names.CHANGES_ANNOTATION, None)
-    return result
+def taken_back(obj: Obj, changes: Iterable[Obj]) -> Obj:
+    """A field that somebody has set since keeps that value, and so do the items that others have added to a list."""
+    for change in changes:
+        is_whole = is_in_place(obj, change)
+        for each in [change] if is_whole else by_item([change]):
+            obj = _taken_back(obj, each) if is_in_place(obj, each) and _has_its_place(obj, each["path"]) else obj
+    return obj
+
+
+def _taken_back(obj: Obj, change: Obj) -> Obj:
+    *parent, step = change["path"]
+    if isinstance(step, str) or change["is"] is None:
+        return put(obj, change["path"], change["was"])
+    items = list(value_at(obj, parent))
+    index = next(index for index, item in enumerate(items) if matches_stored(item, change["is"]))
+    del items[index]
+    # The installer's own item may have come beside ours.
+    if change["was"] is not None and not any(picks(step, item) for item in items):
+        items.insert(index, change["was"])
+    return put(obj, parent, items or None)
+
+
+def _has_its_place(obj: Obj, path: FieldPath) -> bool:
+    """Not if the field is part of an item that is gone, such as a container that has another name now."""
+    return all(value_at(obj, path[: depth + 1]) for depth, step in enumerate(path[:-1]) if isinstance(step, dict))
 
 
 def edited(base: Obj, wanted: Obj) -> Obj:
     """The wanted object, with the record of how it differs from the original."""
-    return _recorded(
-        without_server_fields(wanted), differences(without_server_fields(base), without_server_fields(wanted))
-    )
+    before, after = without_server_fields(base), without_server_fields(wanted)
+    return Record(differences(before, after)).on(after)
+
+
+def with_record(obj: Obj, changes: list[Obj]) -> Obj:
+    return replace(Record.of(obj), changes=changes).on(obj)
 
 
 def pinned(planned: Obj, path: FieldPath, live: Obj) -> Obj:
@@ -84,116 +128,22 @@ def pinned(planned: Obj, path: FieldPath, live: Obj) -> Obj:
     changes, value = changes_of(planned), value_at(planned, path)
     if list(path) in (change["path"] for change in changes) or changes == changes_of(live):
         return planned
-    return _recorded(planned, [*changes, {"path": list(path), "was": value, "is": value}])
+    return with_record(planned, [*changes, {"path": list(path), "was": value, "is": value}])
 
 
-def reapplied(live: Obj, planned: Obj) -> Obj:
-    """The planned changes on the object as it is now, so that what others wrote meanwhile stays."""
-    result, changes = original(live), changes_of(planned)
-    for change in changes:
-        result = put(result, change["path"], change["is"])
-    released = (is_held(live) or _apply_was_held(live)) and not is_held(planned)
-    return _recorded(_with_statements(result, planned), changes, last_apply_time(live) if released else "")
+def departures(planned: Obj, live: Obj) -> list[Obj]:
+    """How the live object differs from the planned one, as changes to take back. The Corefile is written whole."""
+    found = differences(without_server_fields(planned), without_server_fields(live))
+    # Another order of a list's items is no reason to replace the pods, while that list has some of ours.
+    ours = [each["path"] for each in changes_of(planned)]
+    found = [each for each in found if by_item([each]) or each["path"] not in ours]
+    return [each for each in found if each["path"] not in (names.COREFILE_PATH, RECORD_PATH)]
 
 
-def with_changes(planned: Obj, changes: list[Obj]) -> Obj:
-    """With these in place of its own."""
-    result = original(planned)
-    for change in changes:
-        result = put(result, change["path"], change["is"])
-    return _recorded(result, changes)
-
-
-def statement_key(path: FieldPath) -> str:
-    """The annotation in which a policy notes what the installer has asked for, where it holds our value instead."""
-    return names.STATED_PREFIX + checksum(path_text(path))[:10]
-
-
-def statement(live: Obj, change: Obj) -> Any:
-    """What the installer has last asked for in a held field, if anything."""
-    text, sample = annotations_of(live).get(statement_key(change["path"])), change["is"]
-    sample = change["was"] if sample is None else sample
-    is_text = isinstance(sample, str) and change["path"][-1] not in _NUMBER_OR_TEXT
-    return json.loads(text) if text and not is_text and re.fullmatch("-?[0-9]+|true|false", text) else text
-
-
-def _with_statements(obj: Obj, planned: Obj) -> Obj:
-    """Those of the fields that stay held, in step with the record. That of the count has no other place."""
-    saved = {statement_key(each["path"]): each["was"] for each in changes_of(planned)}
-    saved[statement_key(COUNT_PATH)] = {**annotations_of(planned), **annotations_of(obj)}.get(statement_key(COUNT_PATH))
-    present = {key for key in {*annotations_of(obj), *annotations_of(planned)} if key.startswith(names.STATED_PREFIX)}
-    for key in present:
-        value = saved.get(key) if names.HOLD_ANNOTATION in annotations_of(planned) else None
-        text = value if value is None or isinstance(value, str) else json.dumps(value)
-        obj = put(obj, ["metadata", "annotations", key], text)
-    return obj
-
-
-def _was_extended(live: Obj, change: Obj) -> bool:
-    """Whether somebody has only added items to a list that we wrote, and not stated the whole list as theirs."""
-    items = value_at(live, change["path"])
-    return (
-        isinstance(items, list)
-        and bool(change["is"])
-        and all(each in items for each in change["is"])
-        and (is_held(live) or not is_applied_over(live, change["path"]))
-        and not matches_stored(items, value_at(last_applied(live), change["path"]))
-    )
-
-
-def is_held(live: Obj) -> bool:
-    """Then a field has our value even if the installer owns it and has asked for another."""
-    return any(change["path"][-1] == names.HOLD_ANNOTATION for change in changes_of(live))
-
-
-def is_applied_over(live: Obj, path: FieldPath) -> bool:
-    """Whether a server-side apply has stated the field since we set it. A hold that is gone may have kept it out."""
-    return is_server_side_applied(live, path) and not _apply_was_held(live)
-
-
-def _apply_was_held(live: Obj) -> bool:
-    return bool(_record(live).get("held_apply") == last_apply_time(live))
-
-
-def _record(live: Obj) -> Obj:
-    return dict(json.loads(annotations_of(live).get(names.CHANGES_ANNOTATION, "null")) or {})
-
-
-def _owners_value(live: Obj, change: Obj) -> Any:
-    """What it was, unless the owner has applied the object since, and asked for the very value that we had set."""
-    if (stated := statement(live, change)) is not None:
-        return stated
-    # A policy acts after the API has noted the owners, so an apply may own a field that was kept out.
-    kept_out = change["is"] is None or (is_held(live) and _is_compound(change))
-    if is_applied_over(live, change["path"]) and not kept_out:
-        return change["is"]
-    if _record(live).get("applied", "") != _applied_digest(live):
-        stated = value_at(last_applied(live), change["path"])
-        if matches_stored(stated, change["is"]):
-            return change["is"]
-    return change["was"]
-
-
-def _is_compound(change: Obj) -> bool:
-    """A policy can note only a single value."""
-    return any(isinstance(change[side], (list, dict)) for side in ("was", "is"))
-
-
-def _recorded(obj: Obj, changes: list[Obj], held_apply: str = "") -> Obj:
-    if changes:
-        applied = {key: each for key, each in (("applied", _applied_digest(obj)), ("held_apply", held_apply)) if each}
-        record = json.dumps(
-            {"format": names.FORMAT, "changes": changes, **applied}, sort_keys=True, separators=(",", ":")
-        )
-        return put(obj, ["metadata", "annotations", names.CHANGES_ANNOTATION], record)
-    return obj
-
-
-def last_applied(obj: Obj | None) -> Obj:
-    """The manifest of the last client-side `kubectl apply`."""
-    return next(iter(load_documents(annotations_of(obj).get(_LAST_APPLIED, ""))), {})
-
-
-def _applied_digest(obj: Obj) -> str:
-    text = annotations_of(obj).get(_LAST_APPLIED, "")
-    return text and checksum(text)[:16]
+def reapplied(live: Obj, planned: Obj, found: Iterable[Obj]) -> Obj:
+    """The plan on the object as it is now, so that what others wrote meanwhile stays. `found` are its departures."""
+    result = taken_back(live, [*(each for each in changes_of(live) if each.get("interim")), *found])
+    for change in by_item(changes_of(planned)):
+        if not change.get("digests") and not is_in_place(result, change):
+            result = put(result, change["path"], change["is"])
+    return put(result, RECORD_PATH, value_at(planned, RECORD_PATH))

@@ -11,7 +11,7 @@ from typing import Any
 from .._common.errors import DnsError
 from .objects import Obj, parse_quantity
 
-# Each step is a key, or a mapping of one entry that picks a list item.
+# Each step is a key, or a mapping that picks a list item.
 FieldPath = Sequence[Any]
 
 # The lists that Kubernetes merges by item, and what tells their items apart.
@@ -69,11 +69,16 @@ def merge(base: Any, patch: Any, field: str = "") -> Any:
     return copy.deepcopy(patch.value if isinstance(patch, Whole) else patch)
 
 
+def picks(step: Obj, item: Obj) -> bool:
+    """A key whose value is None must be absent."""
+    return all(item.get(key) == value for key, value in step.items())
+
+
 def value_at(obj: Any, path: FieldPath) -> Any:
     for step in path:
         if obj is None:
             break
-        obj = obj.get(step) if isinstance(step, str) else next((x for x in obj if step.items() <= x.items()), None)
+        obj = obj.get(step) if isinstance(step, str) else next((x for x in obj if picks(step, x)), None)
     return obj
 
 
@@ -127,7 +132,7 @@ def as_patch(before: Any, after: Any, field: str = "") -> Any:
 
 
 def path_text(path: FieldPath) -> str:
-    steps = (f".{step}" if isinstance(step, str) else f"[{''.join(step.values())}]" for step in path)
+    steps = (f".{step}" if isinstance(step, str) else f"[{' '.join(filter(None, step.values()))}]" for step in path)
     return "".join(steps).removeprefix(".")
 
 

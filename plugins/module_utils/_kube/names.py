@@ -50,6 +50,8 @@ PREFIX = "clusterdns.coredns/"
 FORMAT = "1"
 # Of a k3s manifest that holds an operator's changes, which a reader of format 1 would drop.
 CARRYING_FORMAT = "2"
+# Of the record on others' objects, whose long texts and whose installer's values a reader of format 2 would not find.
+RECORD_FORMAT = "3"
 FORMAT_ANNOTATION = PREFIX + "format"
 COREFILE_PATH = ["data", "Corefile"]
 COREFILE_ANNOTATION = PREFIX + "corefile-sha256"
@@ -57,8 +59,13 @@ COREFILE_CHECKSUM = ("spec", "template", "metadata", "annotations", COREFILE_ANN
 CHANGES_ANNOTATION = PREFIX + "changes"
 # On an object that a policy holds, which does so only while this is there.
 HOLD_ANNOTATION = PREFIX + "held-by"
-# Followed by a digest of a held field's path: what the installer has last asked for there.
-STATED_PREFIX = PREFIX + "stated-"
+# A policy's notes of the installer's last write, and of the count in it.
+STATED_ANNOTATION = PREFIX + "stated"
+STATED_COUNT_ANNOTATION = PREFIX + "installers-count"
+# Followed by a digest of a field's path, in the notes of 0.2.0's policies.
+OLDER_NOTE_PREFIX = PREFIX + "stated-"
+# On the ConfigMap with what the record needs beside its annotation.
+ANNEX_LABEL = PREFIX + "record"
 IMAGE_ANNOTATION = PREFIX + "image"
 SPREAD_COUNT_ANNOTATION = PREFIX + "spread-replicas"
 NODE_NAMES_ANNOTATION = PREFIX + "node-names"

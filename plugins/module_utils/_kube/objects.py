@@ -12,7 +12,7 @@ Obj = dict[str, Any]
 # Known versions spare every module call the API's discovery requests.
 KINDS = {
     **dict.fromkeys(
-        ("ConfigMap", "Event", "Namespace", "Node", "Pod", "ResourceQuota", "Service", "ServiceAccount"), "v1"
+        ("ConfigMap", "Event", "Namespace", "Node", "Pod", "ResourceQuota", "Secret", "Service", "ServiceAccount"), "v1"
     ),
     **dict.fromkeys(("DaemonSet", "Deployment", "ReplicaSet"), "apps/v1"),
     **dict.fromkeys(("ClusterRole", "ClusterRoleBinding"), "rbac.authorization.k8s.io/v1"),

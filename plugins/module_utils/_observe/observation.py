@@ -11,6 +11,7 @@ from .._kube.marks import is_marked
 from .._kube.nodes import Node
 from .._kube.objects import Obj, Ref, dig, pod_spec_of, ref_of
 from .._kube.services import dns_port
+from .._kube.statements import Statement
 from .installation import Installation, cache_addresses, locate
 
 
@@ -47,6 +48,11 @@ class Observation:
     # The API of MutatingAdmissionPolicy, if there is one, and our policies and bindings.
     policy_api: str = ""
     policies: list[Obj] = field(default_factory=list)
+    # The ConfigMaps that complete the records of our changes, and what Helm's record of the release states.
+    annexes: list[Obj] = field(default_factory=list)
+    released: dict[Ref, Statement] = field(default_factory=dict)
+    # The add-on manager that reverts every edit of the DNS objects, if one does.
+    addon_manager: str = ""
 
     @property
     def objects(self) -> list[Obj]:

@@ -13,7 +13,9 @@ from .._kube.nodes import Node
 from .._kube.objects import Obj, Ref, condition, dig, name_of, ref_of
 from .._kube.scalers import proportional_scalers
 from .._kube.selectors import as_query
+from .addon_manager import find_addon_manager
 from .asked_service import asked_addresses
+from .helm_release import read_release
 from .installation import Installation, locate, mounted_configs
 from .observation import Observation
 
@@ -68,6 +70,7 @@ def observe(api: Api, related: dict[Ref, Obj], dns_addresses: list[str]) -> Obse
     namespace = ref_of(dns.workload).namespace if dns.workload else names.NAMESPACE
     beside = [ref._replace(namespace=namespace) for ref in (names.BUDGET, names.AUTOSCALER)]
     beside += [ref_of(dns.workload)._replace(kind="DaemonSet")] if dns.workload else []
+    installed = found.get(ref_of(dns.workload)._replace(kind="Deployment")) if dns.workload else None
     present = [ref for ref in dict.fromkeys((*names.MANAGED, *names.EXTRAS, *beside)) if ref in found]
     live = {ref: found.pop(ref) for ref in present if not is_namesake(found[ref])}
     found_records = read_objects(api, names.RECORDS)
@@ -95,6 +98,9 @@ def observe(api: Api, related: dict[Ref, Obj], dns_addresses: list[str]) -> Obse
         has_undo=names.UNDO in records,
         policy_api=policy_api,
         policies=policies,
+        annexes=list(filter(is_marked, api.find("ConfigMap", names.NAMESPACE, names.ANNEX_LABEL))),
+        addon_manager=find_addon_manager(api, list(filter(None, [installed, dns.service])), nodes),
+        released=read_release(api, installed),
         taken_names=[ref for ref in found_records if ref not in records],
     )
 

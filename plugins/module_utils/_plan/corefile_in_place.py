@@ -3,59 +3,83 @@
 from __future__ import annotations
 
 import contextlib
-import difflib
 
 from .._common.errors import DnsError
-from .._common.text import change_list
-from .._corefile.patching import patched
-from .._kube.edits import changes_of, is_applied_over, is_held, last_applied, original, statement
+from .._corefile import relay
+from .._corefile.model import parse
+from .._corefile.served import keys_of
+from .._kube.edits import changes_of
 from .._kube.merge import put, value_at
 from .._kube.names import COREFILE_PATH
-from .._kube.objects import Obj
+from .._kube.objects import Obj, pod_spec_of, ref_of
 from .._kube.pods import dns_container, version_of
 from .._observe.controllers import reconciler_of, refuse_controlled
 from .._observe.observation import live_network
+from .._settings.corefile_values import MOST_COREFILE_BYTES
+from .._settings.settings import Settings
 from .corefile import edit_corefile
 from .corefile_checks import refuse_unworkable
 from .inputs import PlanInput
 
-
-def original_config(live: Obj) -> Obj:
-    """Without our edit, but with all that an operator or the installer has changed since."""
-    base, text, change = original(live), value_at(live, COREFILE_PATH), _our_edit(live)
-    is_installers = text == value_at(last_applied(live), COREFILE_PATH) or (
-        is_applied_over(live, COREFILE_PATH) and not is_held(live)
-    )
-    if change is None or text == change["is"] or is_installers:
-        return base
-    theirs = patched(text, change["is"], change["was"])
-    return put(base, COREFILE_PATH, patched(theirs, change["was"], statement(live, change) or change["was"]))
+_RELAY_PORTS = {str(relay.BACK_TO_CLUSTER_PORT), str(relay.OUTSIDE_PORT)}
 
 
 def edit_config(given: PlanInput, base: Obj, pod_spec: Obj) -> Obj:
     settings, network, text = given.settings, live_network(given.seen), value_at(base, COREFILE_PATH)
     version = version_of(dns_container(pod_spec)["image"])
+
+    def edit() -> Obj:
+        _refuse_oversized(f"The Corefile in {ref_of(base)}", text, MOST_COREFILE_BYTES)
+        wanted = edit_corefile(text, settings, network.domain, version, network.port)
+        _refuse_oversized("With the variables, the Corefile", wanted, 2 * MOST_COREFILE_BYTES)
+        return put(base, COREFILE_PATH, wanted)
+
     if settings.sets_corefile:
         refuse_controlled([base], helm_is_served=True)
         refuse_unworkable(settings, network.addresses)
-        return put(base, COREFILE_PATH, edit_corefile(text, settings, network.domain, version, network.port))
+        return edit()
     # The default lameduck is never the reason to stop a run.
     fits = pod_spec.get("terminationGracePeriodSeconds", 30) > settings.lameduck_seconds
     with contextlib.suppress(DnsError):
         if fits and not (base.get("immutable") or reconciler_of(base)):
-            return put(base, COREFILE_PATH, edit_corefile(text, settings, network.domain, version, network.port))
+            return edit()
     return base
 
 
-def kept_out(live: Obj | None) -> str:
-    """The lines by which the installer has tried to change a Corefile that is held."""
-    change = _our_edit(live)
-    if not (live and change and (stated := statement(live, change))):
-        return ""
-    before, after = ([" ".join(line.split()) for line in text.splitlines()] for text in (change["was"], stated))
-    lines = [line for line in difflib.ndiff(before, after) if line[0] in "+-" and line[1:].strip()]
-    return change_list(lines)
+def _refuse_oversized(what: str, text: str, most: int) -> None:
+    """A run keeps copies of both texts in ConfigMaps, which hold 1 MiB."""
+    if (size := len(text.encode())) > most:
+        raise DnsError(
+            f"{what} has {size} bytes, which is over the limit of {most}.", "Move a part into a file that it imports."
+        )
 
 
-def _our_edit(live: Obj | None) -> Obj | None:
-    return next((each for each in changes_of(live) if each["path"] == COREFILE_PATH), None)
+def is_safe_to_hold(given: PlanInput, config: Obj) -> bool:
+    """Whether our edit works with any pod that the installer may bring along with the same Corefile of its own."""
+    change = next((each for each in changes_of(config) if each["path"] == COREFILE_PATH), None)
+    if change is None or (_sets_image(given.settings) and _may_need_that_image(given.settings)):
+        return False
+    # Where a flag or a variable gives the installer's port, that can move while a number of ours stays.
+    return _ports(change["is"]) - _RELAY_PORTS <= _ports(change["was"]) or _has_numbered_ports(change["was"])
+
+
+def _sets_image(settings: Settings) -> bool:
+    containers = (each for patch in settings.patches for each in pod_spec_of(patch).get("containers") or [])
+    return bool(settings.image) or any("image" in each and each.get("name") == "coredns" for each in containers)
+
+
+def _may_need_that_image(settings: Settings) -> bool:
+    """The other variables write only what every release of CoreDNS reads."""
+    zones = (settings.upstreams, *settings.stub_zones.values())
+    has_several_names = any(len({each["server_name"] for each in zone if each["tls"]}) > 1 for zone in zones)
+    return bool(settings.corefile or settings.corefile_lines or settings.corefile_blocks or has_several_names)
+
+
+def _ports(corefile: str) -> set[str]:
+    with contextlib.suppress(DnsError):
+        return {key.port for block in parse(corefile).body for key in keys_of(block)}
+    return set()
+
+
+def _has_numbered_ports(corefile: str) -> bool:
+    return any(map(str.isdigit, _ports(corefile)))

@@ -9,7 +9,7 @@ from .._common.errors import DnsError, Problem
 from .._common.text import counted, listing, note_if
 from .._kube import scalers, strategy
 from .._kube.dns_refs import USUAL, DnsRefs
-from .._kube.edits import edited, holds_changes, original
+from .._kube.edits import edited, holds_changes
 from .._kube.merge import merge
 from .._kube.nodes import eligible
 from .._kube.objects import Obj, dig, parse_quantity, ref_of
@@ -18,6 +18,7 @@ from .._kube.scale import Wanted, choose_scale
 from .._kube.strategy import Strategy
 from .._observe.controllers import has_other_controller, refuse_controlled_scaler
 from .._observe.observation import Observation
+from .._observe.originals import original
 from .._settings.settings import Settings
 from .inputs import PlanInput
 from .pod_checks import quantity, require_eligible_nodes
@@ -49,8 +50,8 @@ def find_scalers(seen: Observation, refs: DnsRefs = USUAL) -> tuple[list[Obj], l
     """Others' autoscalers on the DNS Deployment, as they would be without our changes."""
     horizontal = scalers.horizontal_scalers(refs.deployment, seen.neighbours)
     proportional = scalers.proportional_scalers(refs.deployment, seen.neighbours)
-    return list(map(original, horizontal)), [
-        each._replace(deployment=original(each.deployment)) for each in proportional
+    return [original(seen, each) for each in horizontal], [
+        each._replace(deployment=original(seen, each.deployment)) for each in proportional
     ]
 
 
@@ -148,7 +149,7 @@ def _default_cap(autoscaler: Obj, deployment: Obj | None) -> int:
 
 def _parameters(seen: Observation, scaler: scalers.Proportional) -> Obj | None:
     live = seen.find(scaler.config)
-    return live and original(live)
+    return live and original(seen, live)
 
 
 def _with_proportional(settings: Settings, seen: Observation, scaler: scalers.Proportional, floor: int) -> list[Obj]:

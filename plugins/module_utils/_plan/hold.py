@@ -1,56 +1,81 @@
-"""Which fields of an installer's objects are held through its upgrades, and how firmly."""
+"""Which fields of an installer's objects are held through its upgrades, and on which terms.
+
+The Corefile, the ports, the probes, the Service and the image depend on each other, and each policy sees only one
+object. So a held field is either one on which nothing depends, or it is kept only while its object shows that nothing
+else has moved.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._common.text import listing, note_if
 from .._kube import names
-from .._kube.edits import COUNT_PATH, changes_of, last_applied, statement_key, undone_changes, with_changes
-from .._kube.field_owners import is_stated_by_installer
+from .._kube.edits import COUNT_PATH, changes_of, is_in_place, with_record
+from .._kube.field_owners import is_written_by
+from .._kube.list_items import by_item, step_to
 from .._kube.merge import ITEM_KEYS, REPLACE, FieldPath, path_text, put, value_at
 from .._kube.nodes import LOST_NODE_TAINTS
-from .._kube.objects import Obj, Ref, annotations_of, pod_spec_of, ref_of
-from .._kube.pods import dns_container
+from .._kube.objects import Obj, annotations_of, pod_spec_of, ref_of
+from .._kube.pods import dns_container, image_of, image_path, version_of
+from .._kube.statements import older_note
 from .._kube.strategy import AUTO, Strategy, is_zero
+from .._observe.originals import original, statement
+from .corefile_in_place import is_safe_to_hold
+from .held import DEFAULT, FIRM, WIRED, HeldCount, HeldField, Hold, Wiring, held_by
 from .inputs import PlanInput
-from .policy import Held, HeldCount, held_by, policy_objects
 
 HOW_TO_GET_POLICIES = (
     "Kubernetes serves it from 1.36, and in 1.34 and 1.35 with --feature-gates=MutatingAdmissionPolicy=true and "
     "--runtime-config=admissionregistration.k8s.io/v1beta1=true on every API server."
 )
+UNKNOWN_INSTALLER = "The Deployment's managedFields name no installer, so its writes cannot be told from a person's."
 _HOLD_PATH = ["metadata", "annotations", names.HOLD_ANNOTATION]
+_COUNT_NOTE_PATH = ["metadata", "annotations", names.STATED_COUNT_ANNOTATION]
 _ROLLING = ["spec", "strategy", "rollingUpdate"]
+_TEMPLATE = ["spec", "template"]
 _TOLERATIONS = [*names.POD_PATH, "tolerations"]
 _NOT_FIELDS = (["kind"], ["apiVersion"], ["metadata", "name"], ["metadata", "namespace"])
 
+_PROBE_TIMING = ("initialDelaySeconds", "periodSeconds", "timeoutSeconds", "failureThreshold")
+_VERSION_LABELS = ("app.kubernetes.io/version", "helm.sh/chart")
+# The API fills in the addresses and the families only after a policy has run.
+_INERT_IN_SERVICE = ("trafficDistribution", "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy")
+# An item that we add to these takes nothing from the installer's pod, and our Corefile may need it.
+_ADDITIVE_LISTS = ("env", "volumes", "volumeMounts", "imagePullSecrets", "topologySpreadConstraints")
 
-@dataclass(frozen=True)
-class Hold:
+
+class HoldPlan(NamedTuple):
     edited: list[Obj]
-    policies: list[Obj] = field(default_factory=list)
-    held: list[Ref] = field(default_factory=list)
+    holds: list[Hold]
 
 
-def plan_hold(given: PlanInput, edited: Sequence[Obj], count: HeldCount) -> Hold:
+def plan_hold(given: PlanInput, edited: Sequence[Obj], count: HeldCount) -> HoldPlan:
     """A policy for each object that the run shapes. The Deployment always has one, for its count."""
-    if not given.policy_api:
-        return Hold(list(edited))
-    result = Hold([])
+    result = HoldPlan([], [])
     for planned in edited:
         ref, firm = ref_of(planned), _set_by_variables(given, planned)
         is_dns = ref == given.refs.deployment
-        if is_dns or firm or changes_of(planned):
-            planned, fields = _held(giving_way(given, planned), firm)
-            if is_dns:
-                planned = _with_stated_count(given.seen.find(ref) or {}, planned)
-            result.policies.extend(policy_objects(given.policy_api, ref, fields, count if is_dns else None))
-            result.held.append(ref)
+        is_shaped = (
+            is_safe_to_hold(given, planned) if ref == given.refs.config else is_dns or firm or changes_of(planned)
+        )
+        if given.policy_api and is_shaped:
+            planned = _with_unchanged(giving_way(given, planned), firm)
+            wiring = _wiring(given, planned)
+            fields = [
+                _held(change, firm, wiring) for change in by_item(changes_of(planned)) if "gave_way" not in change
+            ]
+            result.holds.append(Hold(ref, given.installers, fields, count if is_dns else None, wiring))
+            planned = _with_stated_count(given, _with_mark(planned)) if is_dns else _with_mark(planned)
+        else:
+            planned = without_count_note(planned)
         result.edited.append(planned)
     return result
+
+
+def without_count_note(planned: Obj) -> Obj:
+    return put(planned, _COUNT_NOTE_PATH, None)
 
 
 def _set_by_variables(given: PlanInput, planned: Obj) -> list[list[Any]]:
@@ -58,8 +83,8 @@ def _set_by_variables(given: PlanInput, planned: Obj) -> list[list[Any]]:
     overlays = [patch for patch in settings.patches if patch["kind"] == ref.kind]
     if ref == ref_of(given.seen.dns.service or {}):
         return [path for overlay in overlays for path in _leaves(overlay, []) if path not in _NOT_FIELDS]
-    if ref == given.refs.config:
-        return [names.COREFILE_PATH] if settings.sets_corefile else []
+    if ref.kind == "ConfigMap":
+        return []
     if ref != given.refs.deployment:
         bounded = settings.replicas or settings.min_replicas or settings.autoscale or settings.mode == "per_node"
         return [each["path"] for each in changes_of(planned) if bounded]
@@ -78,88 +103,93 @@ def _set_by_variables(given: PlanInput, planned: Obj) -> list[list[Any]]:
 
 def giving_way(given: PlanInput, planned: Obj) -> Obj:
     """Without those defaults of ours for which the installer has stated a new value under the hold."""
-    # A Corefile that the installer has replaced gets its lameduck again.
-    if not given.policy_api or ref_of(planned) == given.refs.config:
+    # A Corefile that the installer has replaced gets its lameduck again, and an autoscaler its floor.
+    if not given.policy_api or planned["kind"] == "ConfigMap":
         return planned
     live, firm = given.seen.find(ref_of(planned)) or {}, _set_by_variables(given, planned)
-    undone = undone_changes(live) if names.HOLD_ANNOTATION in annotations_of(live) else []
+    is_held = names.HOLD_ANNOTATION in annotations_of(live)
     paths = [
         each["path"]
         for each in changes_of(live)
         if each.get("gave_way")
         or (
-            each in undone
-            and not isinstance(each["is"], list)
+            is_held
+            and not is_in_place(live, each)
+            and not isinstance(each["is"], (list, dict))
             and value_at(live, each["path"]) not in (None, each["was"])
-            and is_stated_by_installer(live, each["path"])
+            and is_written_by(live, each["path"], given.installers)
         )
     ]
-    paths = [path for path in paths if not any(_overlap(path, each) for each in firm)]
-    theirs = [
-        {"path": path, "was": value_at(live, path), "is": value_at(live, path), "gave_way": True} for path in paths
+    paths = [
+        path for path in paths if value_at(live, path) is not None and not any(_overlap(path, each) for each in firm)
     ]
-    return with_changes(planned, [each for each in changes_of(planned) if each["path"] not in paths] + theirs)
+    changes = [each for each in changes_of(planned) if each["path"] not in paths]
+    base = original(given.seen, live)
+    for path in paths:
+        theirs = value_at(base, path)
+        planned = put(planned, path, theirs)
+        changes.append({"path": path, "was": theirs, "is": theirs, "gave_way": True})
+    return with_record(planned, changes)
 
 
-def _held(planned: Obj, firm: Sequence[list[Any]]) -> tuple[Obj, list[Held]]:
-    """The object with its annotation, and its fields. One that a variable leaves as it was is held too."""
+def _with_unchanged(planned: Obj, firm: Sequence[list[Any]]) -> Obj:
+    """A field that a variable leaves as it was is recorded too, so that the installer's later value is not lost."""
     changes = changes_of(planned)
-    fields = [
-        Held(path, any(_overlap(path, each) for each in firm), was, _is_simple(was, value))
-        for change in changes
-        if not change.get("gave_way")
-        for path, was, value in _by_item(change["path"], change["was"], change["is"])
-    ]
-    for path in (path for path in firm if not any(_overlap(path, each.path) for each in fields)):
-        value = None if path[:-1] == _TOLERATIONS else value_at(planned, path)
-        fields.append(Held(path, simple=_is_simple(value)))
-        # So that the installer's later value for it is not lost.
-        changes += [{"path": path, "was": value, "is": value}] if _is_simple(value) else []
+    for path in firm:
+        if not any(_overlap(path, each["path"]) for each in by_item(changes)):
+            changes.append({"path": path, "was": value_at(planned, path), "is": value_at(planned, path)})
+    return with_record(planned, changes)
+
+
+def _with_mark(planned: Obj) -> Obj:
     mark = {"path": _HOLD_PATH, "was": None, "is": held_by(ref_of(planned))}
-    # A policy that does not name the value need not change with it.
-    fields = [each._replace(was="") if each.firm and each.was is not None else each for each in fields]
-    return with_changes(planned, sorted([*changes, mark], key=lambda each: str(each["path"]))), fields
+    return with_record(put(planned, _HOLD_PATH, mark["is"]), [*changes_of(planned), mark])
 
 
-def _with_stated_count(live: Obj, planned: Obj) -> Obj:
-    """The installer's own count, where it can be told from one that was scaled. A new one is known only beside it."""
-    stated = value_at(last_applied(live), COUNT_PATH)
-    if stated is None and is_stated_by_installer(live, COUNT_PATH):
-        stated = value_at(live, COUNT_PATH)
-    if stated is None or names.HOLD_ANNOTATION in annotations_of(live):
-        return planned
-    return put(planned, ["metadata", "annotations", statement_key(COUNT_PATH)], str(stated))
+def _wiring(given: PlanInput, planned: Obj) -> Wiring | None:
+    if planned["kind"] == "Service":
+        return Wiring(["spec"], [["spec", key] for key in _INERT_IN_SERVICE])
+    if ref_of(planned) != given.refs.deployment:
+        return None
+    image = image_path(planned)
+    container, metadata = image[:-1], [*_TEMPLATE, "metadata"]
+    inert: list[FieldPath] = [
+        image,
+        [*container, "resources"],
+        *([*container, probe, key] for probe in ("readinessProbe", "livenessProbe") for key in _PROBE_TIMING),
+        [*metadata, "annotations"],
+        *([*metadata, "labels", key] for key in _VERSION_LABELS),
+        [*names.POD_PATH, "priorityClassName"],
+        _TOLERATIONS,
+    ]
+    theirs = image_of(original(given.seen, given.seen.installed or {}))
+    return Wiring(_TEMPLATE, inert, image, theirs, max(map(version_of, (theirs, image_of(planned)))))
 
 
-def _is_simple(*values: Any) -> bool:
-    return any(each is not None for each in values) and not any(isinstance(each, (list, dict)) for each in values)
+def _held(change: Obj, firm: Sequence[list[Any]], wiring: Wiring | None) -> HeldField:
+    path = change["path"]
+    terms = FIRM if any(_overlap(path, each) for each in firm) else DEFAULT
+    if wiring and _overlap(path, wiring.root):
+        is_addition = change["was"] is None and path[-2] in _ADDITIVE_LISTS
+        frees_nodes = "podAntiAffinity" in path and change["is"] is None
+        if is_addition or frees_nodes:
+            terms = DEFAULT
+        elif path == wiring.image_path or not wiring.is_inert(path):
+            terms = WIRED
+    return HeldField(path, terms, change["was"])
+
+
+def _with_stated_count(given: PlanInput, planned: Obj) -> Obj:
+    """The installer's own count, by which the policy tells a new one from the same again."""
+    live = given.seen.installed or {}
+    stated = value_at(statement(given.seen, live).manifest, COUNT_PATH)
+    if names.HOLD_ANNOTATION in annotations_of(live):
+        stated = value_at(live, _COUNT_NOTE_PATH) or older_note(live, COUNT_PATH)
+    return put(planned, _COUNT_NOTE_PATH, None if stated is None else str(stated))
 
 
 def _overlap(one: FieldPath, other: FieldPath) -> bool:
     return all(step == counterpart for step, counterpart in zip(one, other))
-
-
-def _step_to(name: Any, item: Any) -> Obj | None:
-    """What tells an item from the others of its list, if anything does."""
-    if not isinstance(item, dict) or not isinstance(name, str):
-        return None
-    if name == "tolerations":
-        keys = ("key",) if item.get("key") in LOST_NODE_TAINTS else ("key", "value", "effect")
-        return {key: item.get(key) or None for key in keys}
-    key = ITEM_KEYS.get(name, "ip" if name == "hostAliases" else "name")
-    return {key: item[key]} if key in item else None
-
-
-def _by_item(path: list[Any], was: Any, value: Any) -> Iterator[tuple[list[Any], Any, Any]]:
-    """A list is held by its items, so that the installer can add its own."""
-    sides = [each or [] for each in (was, value)]
-    if not all(isinstance(side, list) and all(_step_to(path[-1], item) for item in side) for side in sides):
-        yield path, was, value
-        return
-    before, after = ({str(_step_to(path[-1], item)): item for item in side} for side in sides)
-    for name, item in (after | {name: item for name, item in before.items() if name not in after}).items():
-        if before.get(name) != after.get(name):
-            yield [*path, _step_to(path[-1], item)], before.get(name), after.get(name)
 
 
 def _leaves(overlay: Any, path: list[Any]) -> Iterator[list[Any]]:
@@ -167,26 +197,28 @@ def _leaves(overlay: Any, path: list[Any]) -> Iterator[list[Any]]:
         for key, value in overlay.items():
             if not (path and isinstance(path[-1], dict) and key in path[-1]):
                 yield from _leaves(value, [*path, key])
-    elif isinstance(overlay, list) and REPLACE not in overlay and all(_step_to(path[-1], each) for each in overlay):
+    elif isinstance(overlay, list) and REPLACE not in overlay and all(step_to(path[-1], each) for each in overlay):
         for item in overlay:
-            step = [*path, _step_to(path[-1], item)]
+            step = [*path, step_to(path[-1], item)]
             yield from _leaves(item, step) if path[-1] in ITEM_KEYS else [step]
     else:
         yield path
 
 
-def describe_hold(given: PlanInput, hold: Hold) -> list[str]:
-    if hold.held:
-        objects = listing(map(str, hold.held))
+def describe_hold(given: PlanInput, holds: Sequence[Hold]) -> list[str]:
+    if holds:
+        objects = listing(str(each.ref) for each in holds)
         return [f"Admission policies hold the settings in {objects} through upgrades, as a dry run has shown."]
     if given.settings.hold is False:
         return []
-    if given.seen.policy_api:
-        return ["The settings would hold through upgrades if this user could write a MutatingAdmissionPolicy."]
-    return [f"The settings would hold through upgrades with a MutatingAdmissionPolicy. {HOW_TO_GET_POLICIES}"]
+    if not given.seen.policy_api:
+        return [f"The settings would hold through upgrades with a MutatingAdmissionPolicy. {HOW_TO_GET_POLICIES}"]
+    if not given.installers:
+        return [f"The settings are not held through upgrades. {UNKNOWN_INSTALLER}"]
+    return ["The settings would hold through upgrades if this user could write a MutatingAdmissionPolicy."]
 
 
-def yielded_notes(hold: Hold) -> list[str]:
-    paths = [each["path"] for obj in hold.edited for each in changes_of(obj) if each.get("gave_way")]
+def yielded_notes(edited: Sequence[Obj]) -> list[str]:
+    paths = [each["path"] for obj in edited for each in changes_of(obj) if each.get("gave_way")]
     fields = listing(path_text(path).removeprefix("spec.template.spec.") for path in paths)
     return note_if(paths, f"The installer has stated its own value for {fields}, so our default gives way there.")

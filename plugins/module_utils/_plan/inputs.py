@@ -38,6 +38,8 @@ class PlanInput:
     refs: DnsRefs = USUAL
     # Empty where the settings are not to be held.
     policy_api: str = ""
+    # A regular expression for the field managers under which the cluster's installer writes.
+    installers: str = ""
 
     def objects(self, name: str, **values: object) -> list[Obj]:
         """Those of a template that all distributions share, with the user's patches."""

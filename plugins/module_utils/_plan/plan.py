@@ -11,17 +11,17 @@ from .._common.text import checksum, note_if
 from .._common.yaml_io import dump_documents
 from .._kube import names
 from .._kube.dns_refs import USUAL, DnsRefs
-from .._kube.edits import changes_of, held_paths, original, reapplied, with_changes
+from .._kube.edits import changes_of, reapplied, taken_back, with_record
 from .._kube.marks import refuse_namesake
 from .._kube.merge import Whole, differences, merge, put
 from .._kube.nodes import Node
 from .._kube.objects import Obj, Ref, dig, pod_spec_of, ref_of, without_server_fields
-from .._kube.pods import image_path
 from .._kube.progress import Progress
 from .._kube.services import with_working_ports
 from .._kube.strategy import without_repulsion
 from .._observe.observation import Network, Observation
 from .file_plan import FilePlan
+from .held import Hold
 
 if TYPE_CHECKING:
     from .._kube.api import Api
@@ -67,11 +67,15 @@ class Plan:
     # Objects of our own, and others' objects with our changes.
     extras: list[Obj] = field(default_factory=list)
     edited: list[Obj] = field(default_factory=list)
+    # By edited object: how it differed from the plan. What is still so when the object is written is taken back.
+    departures: dict[str, list[Obj]] = field(default_factory=dict)
+    # What is to be held. A dry run shows how the API stores those objects, and then the policies take its place.
+    holds: list[Hold] = field(default_factory=list)
     # The admission policies and their bindings, which are written once the change is verified, and what they hold.
     policies: list[Obj] = field(default_factory=list)
     held: list[Ref] = field(default_factory=list)
-    # Takes the place of an image that we had set, where the distribution has moved on from the one that we saved.
-    present_image: str = ""
+    # The Corefile without our edit, to try the hold with.
+    installers_corefile: str = ""
     # Records that are out of date once the change is verified, and once it has settled.
     removed_on_commit: list[Ref] = field(default_factory=list)
     removed_when_settled: list[Ref] = field(default_factory=list)
@@ -149,7 +153,7 @@ class Plan:
             return self._with_count(result, live) if ref == self.refs.deployment else dict(result)
         if live is None:
             raise DnsError(f"{ref} was deleted during this run.", "Run again.")
-        result = reapplied(live, desired)
+        result = reapplied(live, desired, self.departures.get(str(ref), []))
         if ref == self.refs.config:
             if checksum(dig(live, *names.COREFILE_PATH, default="")) not in (
                 self.found_corefile,
@@ -159,11 +163,7 @@ class Plan:
             return put(result, names.COREFILE_PATH, self.corefile)
         if ref == self.service and not self.restoring:
             return with_working_ports(result, self.pod_spec)
-        if ref != self.refs.deployment:
-            return result
-        if self.present_image and image_path(live) in held_paths(live):
-            result = put(result, image_path(live), self.present_image)
-        return self._with_count(result, live)
+        return self._with_count(result, live) if ref == self.refs.deployment else result
 
     def _with_count(self, deployment: Obj, live: Obj | None) -> Obj:
         """In per-node mode it is idle, and remembers its count for the way back."""
@@ -177,11 +177,13 @@ class Plan:
         relaxed = merge(deployment, {"spec": {"template": {"spec": without_repulsion(deployment)}}})
         if relaxed == deployment or not self.edits(self.refs.deployment):
             return dict(relaxed)
-        return with_changes(deployment, [*changes_of(deployment), *differences(deployment, relaxed)])
+        interim = [each | {"interim": True} for each in differences(deployment, relaxed)]
+        return with_record(relaxed, [*changes_of(deployment), *interim])
 
     def as_installed(self, live: Obj) -> Obj:
         """What the installer would write over a held object, to try the hold with."""
-        return original(live)
+        texts = {"was": self.installers_corefile}
+        return taken_back(live, [each | texts if each.get("digests") else each for each in changes_of(live)])
 
     def comparable(self, obj: Obj) -> Obj:
         return without_server_fields(obj)

@@ -1,60 +1,58 @@
-"""A MutatingAdmissionPolicy that keeps fields of one object as they are when its installer writes it.
+"""A MutatingAdmissionPolicy that keeps our fields in one object when the cluster's installer writes it.
 
-It copies from the object as it stands and has no values of ours, so it never puts one back over an operator's edit.
+It takes no parameters, so each policy decides by its own object alone. A ConfigMap as a parameter would let the
+Deployment's policy see the Corefile. But once the last such binding is deleted, an API server stops following
+ConfigMaps for everybody's policies until it restarts (Kubernetes issue 130887).
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+import json
 
+from .._common.errors import DnsError
 from .._common.text import checksum
 from .._kube import names
-from .._kube.edits import COUNT_PATH, statement_key
-from .._kube.field_owners import OPERATORS, UNNAMED_KUBECTL
+from .._kube.field_owners import KUBECTL_APPLY
 from .._kube.marks import marked
-from .._kube.merge import SHARED_MAPS, FieldPath
-from .._kube.objects import Obj, Ref
+from .._kube.objects import Obj, Ref, annotations_of
+from .._kube.statements import LAST_APPLIED
 from . import cel
+from .held import Hold, policy_name
+from .keeping import Keeper
 
 # A dry run under this manager's name gets the policy's checksum back, which shows that this very policy is in effect.
 TRIAL_MANAGER = f"{names.FIELD_MANAGER}-trial"
 TRIAL_ANNOTATION = names.PREFIX + "trial"
-_ANNOTATIONS = ("metadata", "annotations")
+# The API's limit, less what the count and the trial may add.
+ANNOTATION_BYTES = 256 * 1024 - 256
+
+_ANNOTATIONS = ["metadata", "annotations"]
+_NEW, _OLD = (f"dyn({cel.field(root, _ANNOTATIONS)}.orValue({{}}))" for root in ("object", "oldObject"))
+_MANAGER = 'request.?options.?fieldManager.orValue("")'
+_IS_OURS = f"k.startsWith({cel.literal(names.PREFIX)})"
+_IS_A_NOTE = f"k in {cel.literal([names.STATED_ANNOTATION, names.STATED_COUNT_ANNOTATION])}"
+_HOLD_KEY = cel.literal(names.HOLD_ANNOTATION)
+_ENTRIES = "object.metadata.?managedFields.orValue([]).filter(e, !has(e.subresource))"
+_APPLY = f'{_ENTRIES}.filter(e, e.operation == "Apply" && e.manager == {_MANAGER})[?0].orValue({{}})'
+_RENEWED_ENTRIES = f"""{_ENTRIES}.filter(e, !oldObject.metadata.?managedFields.orValue([]).exists(o,
+    o.manager == e.manager && !has(o.subresource) && o.?time.orValue("") >= e.?time.orValue("")))"""
+# A tool that edits what it has read keeps the annotations, and `kubectl rollout undo` keeps the revision.
+_IS_MADE_ANEW = f'!{_NEW}.exists(k, ({_IS_OURS} && !({_IS_A_NOTE})) || k == "deployment.kubernetes.io/revision")'
+# As by `kubectl rollout undo` or `kubectl replace`. Whoever means to lift the hold removes only that annotation.
+_DROPS_OUR_ANNOTATIONS = f"""!({_HOLD_KEY} in {_NEW})
+&& (object.?spec != oldObject.?spec || object.?data != oldObject.?data)
+&& {_OLD}.exists(k, {_IS_OURS} && k != {_HOLD_KEY} && {_NEW}[?k] != {_OLD}[?k])"""
 
 
-class Held(NamedTuple):
-    path: FieldPath
-    # One that a variable sets. Any other gives way to a value of the installer's that is not `was`.
-    firm: bool = True
-    was: Any = None
-    # Whether it is a single value, of which the installer's own can be noted.
-    simple: bool = False
-
-
-class HeldCount(NamedTuple):
-    floor: int
-    exact: bool
-    firm: bool
-
-
-def policy_name(ref: Ref) -> str:
-    return f"{names.OUR_NAME}-{ref.kind.lower()}-{ref.name}"
-
-
-def held_by(ref: Ref) -> str:
-    return (
-        f"The MutatingAdmissionPolicy {policy_name(ref)} keeps the settings of clusterdns.coredns when an installer "
-        "writes this object. kubectl edit, set, patch, scale and rollout go through. To lift it, run site.yml with "
-        "cluster_dns_hold=false, or remove this annotation with kubectl annotate."
-    )
-
-
-def policy_objects(api_version: str, ref: Ref, fields: Sequence[Held], count: HeldCount | None = None) -> list[Obj]:
-    """The policy and its binding."""
-    mutations = [*_own_annotations(), *(_hold(ref, each) for each in fields), *_keeping_valid(fields)]
-    mutations += [_hold_count(count)] if count else []
-    mutations.append(_answer_to_trial(checksum("".join(mutations))[:16]))
+def policy_objects(api_version: str, hold: Hold, stored: Obj) -> list[Obj]:
+    """The policy and its binding. `stored` is the object with our changes, as the API keeps it."""
+    ref, variables, by_installer = hold.ref, cel.Variables(), _is_by_installer(hold.installers)
+    gate, keeper = variables.add("byInstaller", by_installer), Keeper(hold, stored, variables)
+    notes = [_annotate(names.STATED_ANNOTATION, _note(hold, keeper.is_restated()))] if hold.is_noted else []
+    steps = [*notes, *keeper.mutations()]
+    mutations = [*(cel.choice((gate, each)) for each in steps), _own_annotations(gate)]
+    answer = cel.literal(checksum(str([mutations, variables.as_spec()]))[:16])
+    mutations.append(cel.choice((f"{_MANAGER} == {cel.literal(TRIAL_MANAGER)}", _annotate(TRIAL_ANNOTATION, answer))))
     group, _slash, version = ref.group_version.rpartition("/")
     rule = {
         "apiGroups": [group],
@@ -62,118 +60,103 @@ def policy_objects(api_version: str, ref: Ref, fields: Sequence[Held], count: He
         "resources": [f"{ref.kind.lower()}s"],
         "resourceNames": [ref.name],
         "operations": ["UPDATE"],
+        "scope": "*",
+    }
+    conditions = {
+        "is-held": f"{_HOLD_KEY} in {_OLD} && {_MANAGER} != {cel.literal(names.FIELD_MANAGER)}",
+        "is-concerned": f"({by_installer})\n|| ({_DROPS_OUR_ANNOTATIONS})",
+        "has-room": _has_room(_note(hold, "false") if hold.is_noted else '""'),
     }
     spec = {
         "failurePolicy": "Ignore",
         "reinvocationPolicy": "Never",
+        # With the API's defaults, so that an unchanged policy need not be sent and compiled again.
         "matchConstraints": {
+            "matchPolicy": "Equivalent",
+            "objectSelector": {},
             "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": ref.namespace}},
             "resourceRules": [rule],
         },
-        "matchConditions": [
-            {"name": "is-held", "expression": f"{_annotation('oldObject', names.HOLD_ANNOTATION)}.hasValue()"},
-            {"name": "is-from-an-installer", "expression": _IS_FROM_AN_INSTALLER},
-        ],
+        "matchConditions": [{"name": name, "expression": each} for name, each in conditions.items()],
+        "variables": variables.as_spec(),
         "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": each}} for each in mutations],
     }
     policy, binding = (Ref(kind, policy_name(ref), "", api_version) for kind in names.POLICY_KINDS)
     return [marked(policy.new(spec=spec)), marked(binding.new(spec={"policyName": policy.name}))]
 
 
-def trial_answer(policy: Obj) -> str:
-    return checksum("".join(each["jsonPatch"]["expression"] for each in policy["spec"]["mutations"][:-1]))[:16]
+def refuse_crowded(hold: Hold, stored: Obj) -> None:
+    """A policy that has no room for its note lets every write pass, and so would hold nothing."""
+    # The note has the spec, and about as much again for the list of its fields.
+    note = 2 * len(json.dumps(stored.get("spec", {}))) if hold.is_noted else 0
+    taken = sum(len(f"{key}{text}".encode()) for key, text in annotations_of(stored).items())
+    if taken + note >= ANNOTATION_BYTES:
+        raise DnsError(
+            f"The annotations of {hold.ref} would take {taken} bytes, which leaves no room for the hold's own.",
+            "Shorten them, or set cluster_dns_hold: false; nothing was changed.",
+        )
 
 
-_MANAGER = 'request.?options.?fieldManager.orValue("")'
-# A request that names no manager is known by the entry that it has just renewed.
-_IS_FROM_AN_INSTALLER = f"""{_MANAGER} != ""
-? {_MANAGER} != {cel.literal(names.FIELD_MANAGER)} && !{_MANAGER}.matches({cel.literal(f"^{OPERATORS}$")})
-: !object.metadata.?managedFields.orValue([]).exists(e,
-    e.manager == {cel.literal(UNNAMED_KUBECTL)} && e.operation == "Update"
-    && !oldObject.metadata.?managedFields.orValue([]).exists(o, o.manager == e.manager && o.?time == e.?time))"""
+def gives_answer(policy: Obj, answer: str) -> bool:
+    return cel.literal(answer) in policy["spec"]["mutations"][-1]["jsonPatch"]["expression"]
 
 
-def _annotation(root: str, key: str) -> str:
-    return cel.field(root, [*_ANNOTATIONS, key])
+def _is_by_installer(installers: str) -> str:
+    """A request that names no manager is known by the entry that it has just renewed.
+
+    One that only removes fields renews none, as when kubeadm replaces the Service with its own.
+    """
+    pattern = cel.literal(f"^({installers}|{TRIAL_MANAGER})$")
+    applied = f'{_NEW}[?{cel.literal(LAST_APPLIED)}].orValue("")'
+    is_edited_copy = f"{_MANAGER} == {cel.literal(KUBECTL_APPLY)} && {applied}.contains({cel.literal(names.PREFIX)})"
+    return f"""{_MANAGER} != ""
+? {_MANAGER}.matches({pattern}) && !({is_edited_copy})
+: [{_RENEWED_ENTRIES}].exists(renewed,
+    renewed.all(e, e.manager.matches({pattern})) && (size(renewed) > 0 || {_IS_MADE_ANEW}))"""
+
+
+def _note(hold: Hold, is_restated: str) -> str:
+    """What `statement_of` reads. A ConfigMap is kept only while its installer repeats itself, so no text is copied."""
+    if hold.ref.kind == "ConfigMap":
+        return _formatted(apply=_APPLY, kept=is_restated)
+    held = [each.path[2] for each in hold.fields if list(each.path[:2]) == _ANNOTATIONS]
+    annotations = ", ".join(f"?{cel.literal(key)}: {_NEW}[?{cel.literal(key)}]" for key in held)
+    metadata = f'{{"labels": dyn(object.metadata.?labels.orValue({{}})), "annotations": dyn({{{annotations}}})}}'
+    # kubeadm's patch file brings our record with it, and our values.
+    is_whole = f"!({cel.literal(names.CHANGES_ANNOTATION)} in {_NEW})"
+    return _formatted(apply=_APPLY, object=f'{{"spec": dyn(object.spec), "metadata": dyn({metadata})}}', whole=is_whole)
+
+
+def _formatted(**fields: str) -> str:
+    """CEL cannot write JSON, but what it writes of a map is YAML."""
+    entries = ", ".join(f"{cel.literal(name)}: dyn({each})" for name, each in fields.items())
+    return f'"%s".format([{{{entries}}}])'
+
+
+def _has_room(note: str) -> str:
+    """Otherwise the API would refuse the write for the size of its annotations."""
+
+    def size(annotations: str, condition: str) -> str:
+        return f"{annotations}.filter(k, {condition}).map(k, size(bytes(k)) + size(bytes({annotations}[k]))).sum()"
+
+    ours = f"{_IS_OURS} && k != {cel.literal(names.STATED_ANNOTATION)}"
+    return f"{size(_NEW, f'!{_IS_OURS}')}\n+ {size(_OLD, ours)}\n+ size(bytes({note})) < {ANNOTATION_BYTES}"
+
+
+def _with_annotations(patches: str) -> str:
+    """In one step, since an empty mapping would not reach the next."""
+    is_missing = f"!{cel.field('object', _ANNOTATIONS)}.hasValue()"
+    return f"{cel.choice((is_missing, cel.patch('add', _ANNOTATIONS, '{}')))} + {patches}"
 
 
 def _annotate(key: str, value: str) -> str:
-    return cel.patch("add", cel.pointer([*_ANNOTATIONS, key]), value)
+    return _with_annotations(cel.patch("add", [*_ANNOTATIONS, key], value))
 
 
-def _own_annotations() -> Iterator[str]:
-    """An installer that replaces the object whole would drop them. An empty mapping would not reach the next patch."""
-    first = cel.patch("add", cel.pointer(_ANNOTATIONS), f'{{{cel.literal(names.HOLD_ANNOTATION)}: ""}}')
-    yield cel.choice((f"!{cel.field('object', _ANNOTATIONS)}.hasValue()", first))
-    yield (
-        f"oldObject.metadata.annotations.filter(k, k.startsWith({cel.literal(names.PREFIX)})).map(k, JSONPatch{{"
-        'op: "add", path: "/metadata/annotations/" + jsonpatch.escapeKey(k), value: oldObject.metadata.annotations[k]})'
+def _own_annotations(by_installer: str) -> str:
+    """Last, since their absence tells the other steps what kind of write this is."""
+    is_due = f"{_IS_OURS} && (!(k in {_NEW}) || ({by_installer} && !({_IS_A_NOTE})))"
+    return _with_annotations(
+        f"{_OLD}.filter(k, {is_due}).map(k, JSONPatch{{"
+        f'op: "add", path: "/metadata/annotations/" + jsonpatch.escapeKey(k), value: {_OLD}[k]}})'
     )
-
-
-def _hold(ref: Ref, held: Held) -> str:
-    new, old = (cel.field(root, held.path) for root in ("object", "oldObject"))
-    stays = [f"{new} == {old}"]
-    if not held.firm:
-        stays.append(f"({new}.hasValue() && {new} != {cel.optional(held.was)})")
-    if ref.kind == "ConfigMap" and held.was is not None:
-        # Beside the key that has taken its place, it would break the autoscaler.
-        stays.append(f"!{new}.hasValue()")
-    if held.path == names.COREFILE_PATH:
-        # kubeadm has migrated the Corefile as it stood, our edit included, and the new image may need that.
-        stays.append(f"{cel.field('object', ['data', 'Corefile-backup'])} == {old}")
-    patches = cel.choice(
-        (f"!{old}.hasValue()", cel.patch("remove", cel.pointer(held.path))),
-        (f"{new}.hasValue()", cel.patch("replace", cel.pointer(held.path), f"{old}.value()")),
-        *_additions(held.path, f"{old}.value()"),
-    )
-    if held.simple:
-        patches += " + " + cel.choice(
-            (f"{new}.hasValue()", _annotate(statement_key(held.path), f"string(dyn({new}.value()))"))
-        )
-    return f"{' || '.join(stays)}\n? []\n: {patches}"
-
-
-def _additions(path: FieldPath, value: str) -> Iterator[tuple[str, str]]:
-    """Into its parent, which is made only if that is a list or a mapping that is valid with this alone."""
-    *parent, step = path
-    target = [*parent, step if isinstance(step, str) else "-"]
-    yield (
-        f"{cel.field('object', parent)}.hasValue()" if parent else "true",
-        cel.patch("add", cel.pointer(target), value),
-    )
-    if not isinstance(step, str):
-        yield from _additions(parent, f"[{value}]")
-    elif parent and parent[-1] in SHARED_MAPS:
-        yield from _additions(parent, f"{{{cel.literal(step)}: {value}}}")
-
-
-def _keeping_valid(fields: Sequence[Held]) -> Iterator[str]:
-    """A held bound takes its counterpart with it, where the API would reject the two as they are."""
-    paths = [list(each.path) for each in fields]
-    for path in paths:
-        if path[-3:-1] in (["resources", "limits"], ["resources", "requests"]):
-            low, high = ([*path[:-2], section, path[-1]] for section in ("requests", "limits"))
-            exceeds = "quantity(string(dyn({}))).isGreaterThan(quantity(string(dyn({}))))"
-        elif path[-1] in ("minReplicas", "maxReplicas"):
-            low, high, exceeds = ["spec", "minReplicas"], ["spec", "maxReplicas"], "dyn({}) > dyn({})"
-        else:
-            continue
-        least, most = cel.field("object", low), cel.field("object", high)
-        crossed = f"{least}.hasValue() && {most}.hasValue() && {exceeds.format(f'{least}.value()', f'{most}.value()')}"
-        follower = high if path == low else low
-        yield cel.choice((crossed, cel.patch("replace", cel.pointer(follower), f"{cel.field('object', path)}.value()")))
-
-
-def _hold_count(count: HeldCount) -> str:
-    """Autoscalers and `kubectl scale` write a subresource, which the policy does not match."""
-    new, old, key = "object.spec.replicas", "oldObject.spec.replicas", statement_key(COUNT_PATH)
-    stated, too_few = _annotation("oldObject", key), f"{new} < {count.floor}"
-    repeated = f"({stated}.hasValue() ? {stated}.value() == string({new}) : {too_few})"
-    holds = "true" if count.exact else f"{too_few} || {repeated}" if count.firm else repeated
-    keep = cel.choice((holds, cel.patch("replace", cel.pointer(COUNT_PATH), old)))
-    return f"{new} == {old}\n? []\n: {_annotate(key, f'string({new})')} + {keep}"
-
-
-def _answer_to_trial(answer: str) -> str:
-    return cel.choice((f"{_MANAGER} == {cel.literal(TRIAL_MANAGER)}", _annotate(TRIAL_ANNOTATION, cel.literal(answer))))

@@ -12,6 +12,7 @@ from .._common.errors import DnsError
 from .._common.text import listing, note_if, shortened
 from .._corefile.model import Directive, parse
 from .._kube import names
+from .._kube.annex import is_annex
 from .._kube.defaults import without_defaults
 from .._kube.merge import differences, put
 from .._kube.objects import Obj
@@ -54,7 +55,7 @@ def headline(plan: Plan, changes: Sequence[Difference], renews: bool, further: S
 
 def is_bookkeeping(change: Difference) -> bool:
     _ref, before, after = _without_bookkeeping(change)
-    return before == after
+    return before == after or is_annex(change.before or change.after)
 
 
 def _is_shown(change: Difference) -> bool:

@@ -13,6 +13,7 @@ from .._common.text import listing
 from .._kube import names
 from .._kube.api import Api
 from .._kube.objects import Ref, annotations_of, dig, labels_of, ref_of
+from .._observe.addon_manager import settings_home_under
 from .._observe.probing import MOST_AUDITED
 from .._observe.status import Status
 from .planning import (
@@ -45,7 +46,8 @@ def begin_audit(api: Api, request: Request, diagnosing: bool = False) -> Run:
     }
     found = [] if dns.workload and dns.service else [_missing(situation)]
     if dns.workload:
-        target = AuditTarget(seen, dns.workload, Status(**run.status), situation.distribution.settings_home(settings))
+        home = settings_home_under(seen.addon_manager) or situation.distribution.settings_home(settings)
+        target = AuditTarget(seen, dns.workload, Status(**run.status), home)
         target, planned = _examine(api, request, situation, target, run)
         failed_reloads = [Ref(*each["pod"]) for each in replicas.values() if each["counters"].get("failed_reloads")]
         found += [*planned, *rollouts.findings(target, failed_reloads, Problem(*run.crash) if run.crash else None)]
@@ -101,5 +103,6 @@ def _examine(
         *distribution.findings(target, situation.roster),
     ]
     if not target.is_held and (resets := distribution.upgrade_resets(seen)):
-        found.append(finding("upgrade-resets", [target.ref], resets, distribution.upgrade_remedy(request.settings)))
+        remedy = target.remedy().strip() if seen.addon_manager else distribution.upgrade_remedy(request.settings)
+        found.append(finding("upgrade-resets", [target.ref], resets, remedy))
     return target, [*found, *drift.plan_findings(target, changes if distribution.is_adopted(seen) else [])]

@@ -19,10 +19,12 @@ from .._distributions.registry import DISTRIBUTIONS, detect
 from .._dns.client import NEW
 from .._kube import names
 from .._kube import pods as pod_state
+from .._kube.annex import is_annex
 from .._kube.api import Api
 from .._kube.field_owners import could_conflict
 from .._kube.nodes import OS_LABEL, eligible, minor_version
 from .._kube.objects import Obj, Ref, dig, name_of, pod_spec_of, ref_of
+from .._observe.addon_manager import refuse_reverted
 from .._observe.crashes import find_crash
 from .._observe.installation import mounted_configs
 from .._observe.kubelets import passes_on_node_file, read_kubelets
@@ -35,12 +37,14 @@ from .._observe.roster import Roster, refuse_other_clusters, without_strangers
 from .._observe.server import Server
 from .._observe.status import assess, ready_replicas
 from .._plan.additions import supports_same_node_routing
-from .._plan.hold import HOW_TO_GET_POLICIES
+from .._plan.hold import HOW_TO_GET_POLICIES, UNKNOWN_INSTALLER
 from .._plan.inputs import PlanInput, Templates
 from .._plan.plan import Difference, Plan
+from .._plan.policy import policy_objects, refuse_crowded
 from .._plan.preview import essentials, headline, is_bookkeeping
 from .._plan.probe_pod import image_source
 from .._plan.questions import bypass_questions, plan_questions
+from .._plan.recording import with_records
 from .._plan.sizing import pod_to_move
 from .._plan.upstreams import named_upstreams
 from .._settings.settings import Settings
@@ -115,6 +119,9 @@ def plan_with_dry_run(api: Api, request: Request, situation: Situation) -> tuple
     seen, distribution = situation.seen, situation.distribution
     if minor_version(seen.version) < OLDEST_MINOR:
         raise DnsError(f"This cluster runs {seen.version}.", f"Upgrade it to 1.{OLDEST_MINOR} or later first.")
+    if not request.restoring:
+        refuse_reverted(seen.addon_manager, seen.installed)
+    installers = "|".join(distribution.installers(seen))
     given = PlanInput(
         request.settings,
         seen,
@@ -122,15 +129,28 @@ def plan_with_dry_run(api: Api, request: Request, situation: Situation) -> tuple
         _has_same_node_routing(api, seen),
         request.templates,
         distribution.refs(seen),
-        _policy_api(api, request, seen),
+        _policy_api(api, request, seen, installers),
+        installers,
     )
-    plan = distribution.plan_restore(given) if request.restoring else distribution.plan(given)
+    plan = with_records(distribution.plan_restore(given) if request.restoring else distribution.plan(given), seen)
+    differences = dry_run_plan(api, plan, plan.scope, seen.nodes)
     if plan.scope:
-        plan = replace(plan, scope=list(dict.fromkeys([*plan.scope, *map(ref_of, [*plan.policies, *seen.policies])])))
-    differences = dry_run_plan(api, plan, seen.nodes)
+        plan = _with_policies(given, plan, differences)
+        differences += dry_run_plan(
+            api, plan, [ref for ref in plan.scope if ref.kind in names.POLICY_KINDS], seen.nodes
+        )
     if differences and dig(plan.converged(plan.refs.deployment, seen.find(plan.refs.deployment)), "spec", "paused"):
         raise DnsError(f"{plan.refs.deployment} is paused, so no change could roll out.", "Resume it, and run again.")
     return plan, differences
+
+
+def _with_policies(given: PlanInput, plan: Plan, differences: list[Difference]) -> Plan:
+    stored = {ref_of(obj): obj for obj in given.seen.objects} | {each.ref: each.after or {} for each in differences}
+    policies = [obj for hold in plan.holds for obj in policy_objects(given.policy_api, hold, stored[hold.ref])]
+    scope = list(dict.fromkeys([*plan.scope, *map(ref_of, [*policies, *given.seen.policies])]))
+    for hold in plan.holds:
+        refuse_crowded(hold, stored[hold.ref])
+    return replace(plan, scope=scope, policies=policies, holds=[])
 
 
 def run_with_probes(api: Api, request: Request, situation: Situation, plan: Plan | None = None) -> Run:
@@ -239,6 +259,8 @@ def choose_probe_pods(api: Api, namespace: str, planned_pod: Obj, seen: Observat
 
 
 def _is_on_the_path(difference: Difference) -> bool:
+    if is_annex(difference.before or difference.after):
+        return False
     return difference.ref.kind not in _OFF_THE_PATH and any(map(difference.at, ("spec", "data", "rules", "subjects")))
 
 
@@ -247,9 +269,13 @@ def _moves_pods(plan: Plan, seen: Observation) -> bool:
     return bool(not plan.restoring and deployment and pod_to_move(deployment, seen.pods, seen.nodes))
 
 
-def _policy_api(api: Api, request: Request, seen: Observation) -> str:
+def _policy_api(api: Api, request: Request, seen: Observation, installers: str) -> str:
     """Empty unless the settings are to be held, and can be."""
     wanted = False if request.restoring else request.settings.hold
+    if wanted and seen.policy_api and not installers:
+        if wanted is True:
+            raise DnsError(f"cluster_dns_hold is true, but nothing can be held. {UNKNOWN_INSTALLER}", "Set it to auto.")
+        return ""
     if wanted and seen.policy_api and (wanted is True or seen.policies or may_write_policies(api, seen.policy_api)):
         return seen.policy_api
     if wanted is True:

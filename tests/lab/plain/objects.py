@@ -52,7 +52,7 @@ def manifest(kind: str, name: str, labels: Object | None = None, **fields: objec
 
 def api_path(item: Object) -> str:
     root = "/api" if item["apiVersion"] == "v1" else "/apis"
-    scope = "/namespaces/kube-system" if "namespace" in item["metadata"] else ""
+    scope = f"/namespaces/{item['metadata']['namespace']}" if "namespace" in item["metadata"] else ""
     return f"{root}/{item['apiVersion']}{scope}/{item['kind'].lower()}s/{item['metadata']['name']}"
 
 

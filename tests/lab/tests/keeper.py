@@ -26,6 +26,11 @@ class LabKeeper:
         self._shape = shape
         return self.lab
 
+    def control_plane(self, **options: Any) -> Lab:
+        self._shape = None
+        self.lab.down()
+        return self.lab.up_control_plane(**options)
+
 
 # Each conftest that imports a fixture gets its own copy, so what they share must live outside it.
 _KEEPER = LabKeeper()

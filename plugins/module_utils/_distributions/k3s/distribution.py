@@ -37,6 +37,8 @@ class K3s(Distribution):
     name = title = layout.NAME
     template = layout.TEMPLATE
     plan_type = K3sPlan
+    # Its deploy controller adds the server's name. Older releases wrote under the program's.
+    managers = ("deploy(@.*)?", "k3s")
     inventory_variables = INVENTORY_VARIABLES
     related = (addons.addon_ref(""), layout.DNS_CONFIG, layout.CUSTOM_CONFIG, RECORD)
     has_nodeless_servers = True
@@ -66,7 +68,7 @@ class K3s(Distribution):
         return annotations_of(workload).get(addons.OWNER_ANNOTATION, "")
 
     def plan(self, given: PlanInput) -> K3sPlan:
-        return with_second_line(plan_takeover(given, cast(K3sRoster, given.roster)), given.policy_api)
+        return with_second_line(plan_takeover(given, cast(K3sRoster, given.roster)), given)
 
     def plan_restore(self, given: PlanInput) -> K3sPlan:
         return give_back(plan_restore(given.settings, given.seen, cast(K3sRoster, given.roster)), given)

@@ -13,8 +13,9 @@ from ..._kube.nodes import Node
 from ..._kube.objects import Obj, Ref, annotations_of, dig, labels_of, ref_of, without_server_fields
 from ..._kube.progress import Progress
 from ..._observe.observation import Observation
+from ..._plan.held import held_by
 from ..._plan.plan import Difference, Plan
-from ..._plan.policy import held_by
+from ..._plan.policy import TRIAL_ANNOTATION
 from . import addons, layout, node_hosts
 from .carried import RECORD, RECORD_ANNOTATION
 from .later_edits import replaced_edits
@@ -37,6 +38,8 @@ class K3sPlan(Plan):
     # The operator's changes that the manifest holds, in words, and those fields of theirs that it sets otherwise.
     carried: list[str] = field(default_factory=list)
     overwritten: list[Obj] = field(default_factory=list)
+    # The least count that the variables or the defaults allow.
+    floor: int = 1
 
     @property
     def wanted(self) -> list[Obj]:
@@ -73,7 +76,7 @@ class K3sPlan(Plan):
             return put(live, ["data", "Corefile"], f"{self.corefile}\n")
         if live["kind"] == "Service":
             return put(live, ["spec", "trafficDistribution"], None)
-        return put(live, ["spec", "minReadySeconds"], live["spec"].get("minReadySeconds", 0) + 1)
+        return put(live, ["spec", "template", "metadata", "annotations", TRIAL_ANNOTATION], "true")
 
     def comparable(self, obj: Obj) -> Obj:
         return without_server_fields(put(obj, ["metadata", "annotations", addons.APPLIED_ANNOTATION], None))

@@ -5,32 +5,45 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._kube import names
-from ..._kube.objects import ref_of
-from ..._plan.policy import Held, policy_objects
+from ..._kube.objects import Obj, ref_of
+from ..._plan.held import HeldCount, HeldField, Hold
+from ..._plan.inputs import PlanInput
 from . import addons, layout
 from .plan import K3sPlan
 
-# Not the rest of the Service and of the ConfigMap: it is k3s's own apply that removes a field which a patch has set.
-_FIELDS = {
-    names.DEPLOYMENT: ["spec"],
-    names.DAEMON_SET: ["spec"],
-    names.CONFIG_MAP: ["data", "Corefile"],
-    names.SERVICE: ["spec", "trafficDistribution"],
-}
 _OWNERSHIP = [
-    *(Held(["metadata", "labels", key]) for key in (addons.HASH_LABEL, addons.PRUNE_LABEL)),
-    *(Held(["metadata", "annotations", key]) for key in addons.owner_annotations(layout.ADDON)),
+    *(["metadata", "labels", key] for key in (addons.HASH_LABEL, addons.PRUNE_LABEL)),
+    *(["metadata", "annotations", key] for key in addons.owner_annotations(layout.ADDON)),
 ]
 
 
-def with_second_line(plan: K3sPlan, policy_api: str) -> K3sPlan:
+def with_second_line(plan: K3sPlan, given: PlanInput) -> K3sPlan:
     """A run writes every change through the API first, so k3s has none of its own to make in these fields."""
-    if not policy_api:
+    if not given.policy_api:
         return plan
-    held = [ref for ref in map(ref_of, plan.objects) if ref in _FIELDS]
-    policies = [obj for ref in held for obj in policy_objects(policy_api, ref, [Held(_FIELDS[ref]), *_OWNERSHIP])]
+    count = HeldCount(plan.floor, exact=True, firm=True)
+    holds = [
+        Hold(
+            ref_of(obj),
+            given.installers,
+            [HeldField(path) for path in (*paths, *_OWNERSHIP)],
+            count if ref_of(obj) == names.DEPLOYMENT else None,
+            is_noted=False,
+        )
+        for obj in plan.objects
+        if (paths := _held_paths(obj))
+    ]
     line = (
         "As a second line, admission policies keep a server with missing or stale files from replacing any pod. "
         "A dry run has shown them to be in effect."
     )
-    return replace(plan, policies=policies, held=held, description=[*plan.description, line])
+    return replace(plan, holds=holds, held=[each.ref for each in holds], description=[*plan.description, line])
+
+
+def _held_paths(obj: Obj) -> list[list[str]]:
+    """Not the rest of the Service and of the ConfigMap: it is k3s's own apply that removes what a patch has set."""
+    if ref_of(obj) in (names.DEPLOYMENT, names.DAEMON_SET):
+        return [["spec", key] for key in sorted(obj["spec"]) if key not in ("replicas", "selector")]
+    return {names.CONFIG_MAP: [names.COREFILE_PATH], names.SERVICE: [["spec", "trafficDistribution"]]}.get(
+        ref_of(obj), []
+    )

@@ -79,6 +79,7 @@ def plan_takeover(given: PlanInput, roster: K3sRoster) -> K3sPlan:
         ),
         replicas=count.replicas,
         scaled=count.scaled,
+        floor=count.floor,
         network=network,
         files=file_plan,
         writes_node_hosts=_writes_node_hosts(method, seen, roster),

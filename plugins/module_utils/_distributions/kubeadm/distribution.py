@@ -38,6 +38,7 @@ PATCH_FILE = "corednsdeploymentzz-clusterdns+strategic.yaml"
 
 class Kubeadm(InPlace):
     name = title = "kubeadm"
+    managers = ("kubeadm",)
     corefile_home = "the variables, together with cluster_dns_forward: {policy: random}, which is CoreDNS's default"
     kubeconfigs = ("/etc/kubernetes/admin.conf",)
     related = (_CONFIG,)

@@ -25,6 +25,7 @@ k8sAppLabelOverride: ""
 serviceAccount: {create: false, name: default}
 # Takes clusterIP, clusterIPs, ipFamilyPolicy and trafficDistribution.
 service: {}
+# The Service leads from port 53 to that of the first, as the real chart does with servicePort: 53.
 servers:
   - zones: [{zone: .}]
     port: 53

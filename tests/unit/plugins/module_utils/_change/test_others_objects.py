@@ -36,7 +36,7 @@ def test_a_run_an_undo_and_a_restore_leave_them_alone(live, site):
     assert dns.run(**FAILING).problems
     run = dns.run()
     assert not run.problems
-    assert not [change for change in run.changes if "coredns-ha" in change]
+    assert not [change for change in run.changes for each in theirs if change.endswith(str(ref_of(each)))]
     assert "coredns-ha covers the DNS pods, so the run adds none" in " ".join(run.plan["notes"])
     assert not dns.run(restoring=True).problems
     assert set(dns.written).isdisjoint(map(ref_of, theirs))

@@ -5,7 +5,6 @@ import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._checks.finding import SEVERITIES
 from ansible_collections.clusterdns.coredns.plugins.module_utils._distributions.k3s import addons, layout
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
-from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.edits import statement_key
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Ref, ref_of
 from unit.builders import (
     anti_affinity,
@@ -37,6 +36,7 @@ from unit.sites import (
     kubespray,
     managed,
     members,
+    older_annotations,
     proportional,
     rke2,
     rolling,
@@ -49,7 +49,12 @@ POD = system("Pod", "coredns-0")
 ZONED = [node("server1", "east"), node("server2", "east"), node("server3", "west")]
 SAME_NODE = {"spec": {"trafficDistribution": "PreferSameNode"}}
 LOCAL_ONLY = {"spec": {"internalTrafficPolicy": "Local"}}
-STATED = {"metadata": {"annotations": {statement_key(names.COREFILE_PATH): COREFILE.replace("cache 30", "cache 31")}}}
+# As 0.2.0 and its policy left a Corefile that the installer has tried to change.
+KEPT_OUT = {"path": names.COREFILE_PATH, "was": COREFILE, "is": COREFILE.replace("errors", "errors\n    log")}
+STATED = {
+    "metadata": {"annotations": older_annotations([KEPT_OUT], {"data.Corefile": COREFILE.replace(" 30", " 31")})},
+    "data": {"Corefile": KEPT_OUT["is"]},
+}
 UNREACHABLE = {"problem": "is unreachable"}
 
 

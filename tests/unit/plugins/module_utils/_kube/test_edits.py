@@ -5,13 +5,16 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors 
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.edits import (
     changes_of,
+    departures,
     edited,
-    original,
     reapplied,
     undone_changes,
 )
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.merge import merge
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import without_server_fields
+from ansible_collections.clusterdns.coredns.plugins.module_utils._observe import originals
+from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.observation import Observation
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.recording import with_stored_record
 from hypothesis import given
 from hypothesis import strategies as st
 from unit.builders import pod_patch
@@ -49,9 +52,18 @@ POD = some(
 PATCHES = some(metadata=some(annotations=LABELS), spec=some(template=some(spec=POD, metadata=some(annotations=LABELS))))
 
 
-def run(live, patch):
+def seen_with(live):
+    return Observation("", [], {names.DEPLOYMENT: live}, "")
+
+
+def original(live):
+    return originals.original(seen_with(live), live)
+
+
+def run(live, patch, meanwhile=None):
     base = original(live)
-    return stored(reapplied(live, edited(base, merge(base, patch))))
+    planned = with_stored_record(seen_with(live), edited(base, merge(base, patch)))
+    return stored(reapplied(merge(live, meanwhile or {}), planned, departures(planned, live)))
 
 
 def memory(limit):
@@ -87,7 +99,7 @@ def test_a_value_that_the_owner_sets_later_is_the_one_to_return_to():
 
 def test_what_others_write_between_the_plan_and_the_change_stays():
     theirs = {"metadata": {"annotations": {"team": "network"}}, "spec": {"replicas": 9}}
-    live = reapplied(merge(BASE, theirs), edited(BASE, merge(BASE, memory("512Mi"))))
+    live = run(BASE, memory("512Mi"), meanwhile=theirs)
     assert stored(original(live)) == merge(BASE, theirs)
 
 
@@ -113,7 +125,7 @@ def test_a_damaged_record_is_named_with_the_remedy(changes):
         original(recording(json.dumps({"format": names.FORMAT, "changes": changes})))
 
 
-@pytest.mark.parametrize(("text", "message"), [('{"format', "damaged"), ('{"format": "2"}', "newer release")])
+@pytest.mark.parametrize(("text", "message"), [('{"format', "damaged"), ('{"format": "4"}', "newer release")])
 def test_a_record_that_cannot_be_read_is_not_guessed_at(text, message):
     with pytest.raises(DnsError, match=message):
         changes_of(recording(text))
@@ -134,7 +146,7 @@ def surge_of(obj):
 
 def test_our_value_becomes_the_owners_once_its_own_apply_states_it():
     base = applied_by_kubectl(with_surge(BASE, 5), with_surge({}, 1))
-    live = edited(base, with_surge(base, 1))
+    live = run(base, with_surge({}, 1))
     assert surge_of(original(live)) == 5, "the apply came before a hand edit, and before our change"
     assert surge_of(original(applied_by_kubectl(live, {"kind": "Deployment", **with_surge({}, 1)}))) == 1
 
@@ -142,8 +154,9 @@ def test_our_value_becomes_the_owners_once_its_own_apply_states_it():
 def test_our_value_becomes_the_owners_once_a_server_side_apply_shares_it():
     live = edited(with_surge(BASE, 5), with_surge(BASE, 1))
     fields = {"f:spec": {"f:strategy": {"f:rollingUpdate": {"f:maxSurge": {}}}}}
+    entry = {"manager": "kops", "time": "2026-01-01T00:00:00Z", "fieldsV1": fields}
     for operation, expected in (("Update", 5), ("Apply", 1)):
-        shared = merge(live, {"metadata": {"managedFields": [{"operation": operation, "fieldsV1": fields}]}})
+        shared = merge(live, {"metadata": {"managedFields": [entry | {"operation": operation}]}})
         assert surge_of(original(shared)) == expected
 
 

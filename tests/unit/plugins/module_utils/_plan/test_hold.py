@@ -2,17 +2,17 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import DnsError
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
-from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.edits import statement_key
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Ref, annotations_of
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan import cel
 from hypothesis import given
 from hypothesis import strategies as st
 from unit.builders import pod_patch
-from unit.sites import RKE2, chart, k3s, kops, kubeadm, managed, rke2, system
+from unit.sites import RKE2, chart, k3s, kops, kubeadm, kubespray, managed, rke2, rolling, system
 
 MEMORY = {"limits": {"memory": "512Mi"}}
 STRING = re.compile(r'"(?:[^"\\\n\r]|\\.)*"')
@@ -23,7 +23,8 @@ def policies(site):
 
 
 def code(policy):
-    return "\n".join(each["jsonPatch"]["expression"] for each in policy["spec"]["mutations"])
+    steps = [each["jsonPatch"] for each in policy["spec"]["mutations"]]
+    return "\n".join(each["expression"] for each in (*policy["spec"]["variables"], *steps))
 
 
 def annotated(site):
@@ -62,7 +63,7 @@ def test_the_hold_is_idempotent_and_is_released_whole(build, release):
 def test_an_apply_that_the_hold_has_kept_out_does_not_make_our_values_the_installers():
     fields = {"f:spec": {"f:strategy": {"f:rollingUpdate": {"f:maxSurge": {}}}}}
     entry = {"manager": "kops", "operation": "Apply", "time": "2026-01-01T00:00:00Z", "fieldsV1": fields}
-    stated = {statement_key(["spec", "strategy", "rollingUpdate", "maxSurge"]): "10%"}
+    stated = {names.STATED_ANNOTATION: json.dumps({"apply": entry, "object": rolling(1, "10%")})}
     held = kops().with_policy_api().after(max_surge=3)
     upgraded = held.edited(names.DEPLOYMENT, {"metadata": {"managedFields": [entry], "annotations": stated}})
     released = upgraded.after(max_surge=3, hold=False)
@@ -129,3 +130,60 @@ def test_a_named_cluster_is_served_under_its_own_names(site, name):
 def test_objects_under_argo_cd_or_flux_stay_refused(mark, name):
     with pytest.raises(DnsError, match="would undo this run"):
         chart().edited(names.DEPLOYMENT, {"metadata": {"labels": {mark: "dns"}}}).plan(distribution=name)
+
+
+RECONCILE = {"metadata": {"labels": {"addonmanager.kubernetes.io/mode": "Reconcile"}}}
+
+
+def with_node_label(site, key):
+    return site.but(nodes=[replace(node, labels=node.labels | {key: "true"}) for node in site.nodes])
+
+
+@pytest.mark.parametrize(
+    ("add", "words"),
+    [
+        (lambda site: with_node_label(site, "kubernetes.azure.com/cluster"), "AKS's add-on manager.*coredns-custom"),
+        (lambda site: with_node_label(site, "cloud.google.com/gke-nodepool"), "GKE's add-on manager"),
+        (
+            lambda site: site.having(
+                system("Pod", "manager").new(metadata={"labels": {"component": "kube-addon-manager"}})
+            ),
+            "kube-addon-manager.*/etc/kubernetes/addons",
+        ),
+    ],
+)
+def test_objects_that_an_add_on_manager_reverts_are_refused_but_can_be_given_back(add, words):
+    site = managed().edited(names.DEPLOYMENT, RECONCILE)
+    for variables in {}, {"distribution": "other"}:
+        with pytest.raises(DnsError, match=words):
+            add(site).plan(**variables)
+        assert "site.yml" not in " ".join(each["remedy"] for each in add(site).audit(**variables).findings.values())
+    assert add(site.after(distribution="other")).changes(restoring=True)
+    assert add(managed()).changes(distribution="other")
+
+
+def test_the_add_on_managers_label_alone_refuses_nothing():
+    microk8s = with_node_label(managed(), "microk8s.io/cluster").edited(names.DEPLOYMENT, RECONCILE)
+    assert microk8s.changes(distribution="other")
+    assert kubespray().edited(names.DEPLOYMENT, RECONCILE).changes()
+
+
+def test_nothing_is_held_against_an_installer_that_cannot_be_known():
+    site = managed().with_policy_api().edited(names.DEPLOYMENT, {"metadata": {"managedFields": None}})
+    assert policies(site.after(distribution="other")) == {}
+    assert "name no installer" in " ".join(site.plan(distribution="other").description)
+    with pytest.raises(DnsError, match="name no installer"):
+        site.plan(distribution="other", hold=True)
+
+
+def test_annotations_that_leave_the_hold_no_room_stop_the_run_before_any_change():
+    site = kops().with_policy_api().edited(names.DEPLOYMENT, {"metadata": {"annotations": {"a": "x" * 257_000}}})
+    with pytest.raises(DnsError, match="leaves no room for the hold's own"):
+        site.plan()
+
+
+def test_a_corefile_that_may_need_our_image_is_not_held_and_the_summary_says_so():
+    site, variables = kops().with_policy_api(), {"corefile_lines": "redis"}
+    assert names.CONFIG_MAP in site.plan(**variables).held
+    plan = site.plan(image="corp.example/coredns-redis:1.12.1", **variables)
+    assert (names.CONFIG_MAP in plan.held, "overwrites the Corefile" in " ".join(plan.notes)) == (False, True)

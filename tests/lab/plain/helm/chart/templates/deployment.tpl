@@ -36,8 +36,9 @@ spec:
           args: [-conf, /etc/coredns/Corefile]
           resources: {{ toJson .Values.resources }}
           ports:
-            - {name: udp-53, containerPort: 53, protocol: UDP}
-            - {name: tcp-53, containerPort: 53, protocol: TCP}
+            {{- $port := (first .Values.servers).port }}
+            - {name: udp-{{ $port }}, containerPort: {{ $port }}, protocol: UDP}
+            - {name: tcp-{{ $port }}, containerPort: {{ $port }}, protocol: TCP}
             - {name: tcp-9153, containerPort: 9153, protocol: TCP}
           livenessProbe:
             httpGet: {path: /health, port: 8080, scheme: HTTP}

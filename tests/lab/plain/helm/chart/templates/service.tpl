@@ -7,8 +7,9 @@ spec:
   type: ClusterIP
   selector: {{- include "selector" (list . "") | nindent 4 }}
   ports:
-    - {name: udp-53, port: 53, targetPort: 53, protocol: UDP}
-    - {name: tcp-53, port: 53, targetPort: 53, protocol: TCP}
+    {{- $port := (first .Values.servers).port }}
+    - {name: udp-{{ $port }}, port: 53, targetPort: {{ $port }}, protocol: UDP}
+    - {name: tcp-{{ $port }}, port: 53, targetPort: {{ $port }}, protocol: TCP}
   {{- range $field := list "clusterIP" "clusterIPs" "ipFamilyPolicy" "trafficDistribution" }}
   {{- with get $.Values.service $field }}
   {{ $field }}: {{ toJson . }}

@@ -1,0 +1,118 @@
+"""What an installer states for an object now, which our own values hide.
+
+Most installers keep that themselves: Helm in its release, and `kubectl apply` in an annotation. For the others, the
+policy notes each object as it comes in. Without a policy, the API's record of who owns a field tells a part.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._common.text import checksum
+from .._common.yaml_io import load_documents
+from . import names
+from .defaults import without_defaults
+from .edits import Record, is_in_place
+from .field_owners import main_apply, owned_part
+from .list_items import by_item
+from .merge import FieldPath, matches_stored, path_text, value_at
+from .objects import Obj, annotations_of
+
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+# How the manifest is known, and so what it proves.
+OWN_RECORD, OWNERSHIP, REPLACEMENT, MERGE = "own record", "ownership", "replacement", "merge"
+_NUMBER_OR_TEXT = ("maxSurge", "maxUnavailable", "port", "targetPort")
+
+
+@dataclass(frozen=True)
+class Statement:
+    manifest: Obj = field(default_factory=dict)
+    source: str = OWN_RECORD
+    # Changes with each of the installer's writes.
+    version: str = ""
+    # Whether a policy has seen such a write since we recorded our changes.
+    is_noted: bool = False
+    # Whether only its fields are known, and not their values.
+    is_hidden: bool = False
+
+    def states(self, path: FieldPath) -> bool:
+        return self.source in (OWN_RECORD, OWNERSHIP) and value_at(self.manifest, path) is not None
+
+    def is_newer_than(self, record: Record) -> bool:
+        return bool(self.manifest) and not self.is_hidden and (self.is_noted or self.version != record.applied)
+
+    def renewed(self, record: Record, live: Obj) -> list[Obj]:
+        """The changes item by item, each with the installer's present value as what it `was`."""
+        return [self._renewed(_with_older_note(change, live), record, live) for change in by_item(record.changes)]
+
+    def _renewed(self, change: Obj, record: Record, live: Obj) -> Obj:
+        path, stated = change["path"], value_at(self.manifest, change["path"])
+        was_stated = path in record.stated
+        # An apply that changes no value leaves its time as it was, but gains the fields.
+        gained = self.source == OWNERSHIP and not self.is_hidden and stated is not None and not was_stated
+        if path[-1] == names.HOLD_ANNOTATION or not (self.is_newer_than(record) or gained):
+            return change
+        if stated is None:
+            # Otherwise the value was a person's or the API's default, which a merge leaves alone.
+            is_dropped = was_stated or self.source in (REPLACEMENT, MERGE)
+            return change | {"was": None, "known": True} if is_dropped else change
+        if self.source == MERGE and matches_stored(stated, change["is"]):
+            return change
+        found = value_at(live, path)
+        if isinstance(found, dict) and matches_stored(found, stated) and not is_in_place(live, change):
+            # The installer's item was merged into ours.
+            change = change | {"is": found}
+        return change | {"was": change["was"] if _is_same(change["was"], stated) else stated, "known": True}
+
+
+def statement_of(live: Obj, released: Statement | None = None) -> Statement:
+    """`released` is from Helm's own record."""
+    annotations, entry = annotations_of(live), main_apply(live)
+    note = next(iter(load_documents(annotations.get(names.STATED_ANNOTATION, ""))), {})
+    applied = entry if entry.get("operation") == "Apply" else {}
+    if note.get("apply") and note["apply"]["time"] != applied.get("time"):
+        note = {}  # An apply has passed that no policy saw.
+    if released:
+        return Statement(released.manifest, OWN_RECORD, released.version, bool(note))
+    if note.get("whole"):
+        return Statement(note["object"], REPLACEMENT, is_noted=True)
+    if manifest := last_applied(live):
+        return Statement(manifest, OWN_RECORD, checksum(annotations[LAST_APPLIED])[:16], bool(note))
+    if note.get("object") and not note["apply"]:
+        return Statement(note["object"], MERGE, is_noted=True)
+    if not applied:
+        return Statement()
+    if note.get("object"):
+        return Statement(owned_part(note["object"], note["apply"]["fieldsV1"]), OWNERSHIP, applied["time"], True)
+    owned, is_held = owned_part(live, applied["fieldsV1"]), names.HOLD_ANNOTATION in annotations
+    # A policy acts after the API has noted the owners, so under a hold an apply owns the values that it did not get.
+    is_hidden = note.get("kept", is_held)
+    return Statement(owned, OWNERSHIP, applied.get("time", ""), bool(note), is_hidden)
+
+
+def last_applied(obj: Obj | None) -> Obj:
+    """The manifest of the last client-side `kubectl apply`. One with our annotations is a person's edited copy."""
+    text = annotations_of(obj).get(LAST_APPLIED, "")
+    return {} if names.PREFIX in text else next(iter(load_documents(text)), {})
+
+
+def older_note(live: Obj | None, path: FieldPath) -> str | None:
+    """The policies of 0.2.0 noted the installer's value for each field in an annotation of its own."""
+    return annotations_of(live).get(names.OLDER_NOTE_PREFIX + checksum(path_text(path))[:10])
+
+
+def _with_older_note(change: Obj, live: Obj) -> Obj:
+    if not (text := older_note(live, change["path"])):
+        return change
+    sample = change["was"] if change["is"] is None else change["is"]
+    is_text = isinstance(sample, str) and change["path"][-1] not in _NUMBER_OR_TEXT
+    return change | {"was": text if is_text or not re.fullmatch("-?[0-9]+|true|false", text) else json.loads(text)}
+
+
+def _is_same(saved: Any, stated: Any) -> bool:
+    """But for what the API adds and respells."""
+    one, other = without_defaults(saved), without_defaults(stated)
+    return matches_stored(one, other) and matches_stored(other, one)
