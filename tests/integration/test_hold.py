@@ -53,7 +53,9 @@ class TestKubeadm:
         dns.wait_for_rollout()
 
     def test_the_hold_and_the_record_outlast_an_undo_to_the_revision_before_ours(self, lab, run, dns):
-        dns.kubectl("rollout", "undo", "deployment/coredns", "--to-revision=1")
+        (stock,) = (each for each in lab.get("replicasets")["items"] if "clusterdns" not in str(each["metadata"]))
+        revision = stock["metadata"]["annotations"]["deployment.kubernetes.io/revision"]
+        dns.kubectl("rollout", "undo", "deployment/coredns", f"--to-revision={revision}")
         assert (dns.container["resources"]["limits"]["memory"], HELD_BY in str(dns.deployment)) == ("170Mi", True)
         lab.upgrade()
         assert rows(dns)["strategy"]["maxSurge"] == 3

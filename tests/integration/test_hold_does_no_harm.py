@@ -52,7 +52,7 @@ def test_an_upgrade_repairs_a_count_of_0(lab, dns):
 
 @pytest.mark.thorough
 def test_a_corefile_at_the_limit_is_held_and_fails_no_upgrade(lab, run, dns, variables):
-    comment = "# " + "x" * 49 + "\n"
+    comment = "# " + "x" * 53 + "\n"
     upgrade(lab, 1053, {"name": "hosts", "configBlock": comment * (LIMIT // 64 - 10) + "fallthrough"})
     assert LIMIT - 1024 < len(dns.corefile) <= LIMIT
     theirs = dns.corefile
@@ -70,8 +70,6 @@ def test_a_corefile_at_the_limit_is_held_and_fails_no_upgrade(lab, run, dns, var
 def test_in_per_node_mode_the_charts_own_pods_start_when_its_port_moves(lab, run, dns, variables):
     """The DaemonSet's pods follow only when they have reloaded the Corefile."""
     run.site(mode="per_node", **variables)
-    lab.upgrade()
-    assert dns.spec["replicas"] == 0
     upgrade(lab, 5353)
     assert dns.spec["replicas"] == 2
     dns.wait_for_rollout()

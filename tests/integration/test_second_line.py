@@ -37,13 +37,6 @@ def test_a_persons_change_goes_through_with_any_tool(lab, dns, tool):
         assert (spec.get("paused"), spec["replicas"], "restartedAt" in str(spec["template"])) == (True, 7, True)
 
 
-def test_a_restart_of_k3s_repairs_a_corefile_that_was_broken_by_hand(lab, dns):
-    corefile = dns.corefile
-    dns.patch("configmap/coredns", {"data": {"Corefile": corefile + "}"}})
-    lab.restart("server1")
-    assert dns.corefile == corefile
-
-
 def test_a_server_that_joins_without_our_files_replaces_no_pod(lab, run, dns):
     before, corefile, pods = rows(dns), dns.corefile, dns.pod_names
     with dns.no_lookup_lost():
@@ -55,6 +48,15 @@ def test_a_server_that_joins_without_our_files_replaces_no_pod(lab, run, dns):
         run.restore(canary=False)
     assert (dns.owners, dns.names(POLICIES)) == ({"coredns"}, set())
     assert dns.container["resources"]["limits"] == {"memory": "170Mi"}
+
+
+@pytest.mark.thorough
+def test_a_restart_of_k3s_repairs_a_corefile_that_was_broken_by_hand(lab, run, dns):
+    run.site(canary=False)
+    corefile = dns.corefile
+    dns.patch("configmap/coredns", {"data": {"Corefile": corefile + "}"}})
+    lab.restart("server1")
+    assert dns.corefile == corefile
 
 
 def test_a_pin_and_autoscaling_last_by_the_manifest_alone(lab, run, dns):

@@ -119,7 +119,7 @@ def edit_findings(target: AuditTarget) -> Iterator[Finding]:
         ]
     is_held = names.HOLD_ANNOTATION in annotations_of(installed)
     if is_held and target.is_deployment and is_marked(target.seen.find(target.ref._replace(kind="DaemonSet"))):
-        # In per-node mode, its pods run only where the hold has had to start them.
+        # In per-node mode, the installer's own pods run again.
         reset.append(target.ref)
     if reset:
         message = "The settings have drifted: an upgrade or an edit has reset them since the last run."

@@ -41,7 +41,7 @@ from .._plan.recording import with_stored_record
 from .._plan.sizing import spread_count
 from .._settings.settings import COREFILE_PARTS, Settings
 from .base import Distribution
-from .saved_values import HiddenUpgrade, give_back, other_image_notes, overwritten_notes
+from .saved_values import HiddenUpgrade, give_back, older_corefile_notes, other_image_notes, overwritten_notes
 
 # For an idle Deployment whose earlier count an upgrade has wiped.
 _USUAL_COUNT = 2
@@ -130,6 +130,7 @@ class InPlace(Distribution):
         )
         held = [each.ref for each in holds]
         stale += [note for obj in changed for note in overwritten_notes(given, obj, self.title)]
+        stale += older_corefile_notes(seen, config, self.hidden_upgrade(seen), self.title)
         lasting = describe_hold(given, holds) if self.upgrade_resets(seen) else []
         return Plan(
             network=live_network(seen),
@@ -191,6 +192,7 @@ class InPlace(Distribution):
         upgrade = self.hidden_upgrade(seen) if needed else None
         deployment, doubts = give_back(seen, without_count_note(deployment), upgrade, self.title)
         doubts += other_image_notes(deployment, upgrade, self.title)
+        doubts += older_corefile_notes(seen, config, upgrade, self.title)
         changed = [config, service, deployment, *untouched_scalers(seen, refs), *_unused_services(seen)]
         doubts += [note for obj in changed for note in overwritten_notes(given, obj, self.title)]
         outcome = "Our changes are taken back." if doubts else f"DNS is as {self.title} set it."

@@ -44,6 +44,12 @@ def give_back(seen: Observation, planned: Obj, upgrade: HiddenUpgrade | None, ti
     return planned, note_if(fields, note)
 
 
+def older_corefile_notes(seen: Observation, config: Obj, upgrade: HiddenUpgrade | None, title: str) -> list[str]:
+    is_released = changes_of(seen.find(ref_of(config))) and not changes_of(config)
+    note = f"{title} leaves an edited Corefile alone, so this one may be older than its own until the next upgrade."
+    return note_if(upgrade and is_released, note)
+
+
 def overwritten_notes(given: PlanInput, planned: Obj, title: str) -> list[str]:
     """On the fields that we let go, and that a person has set since, so that they do not get the installer's value."""
     live = given.seen.find(ref_of(planned)) or {}

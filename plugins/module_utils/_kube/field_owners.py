@@ -12,6 +12,8 @@ from .objects import Obj, dig
 
 KUBECTL_APPLY = "kubectl-client-side-apply"
 HELM = "helm"
+# The record looks the same for a mapping that is stated empty as for one that is owned whole.
+_OFTEN_STATED_EMPTY = ("annotations", "labels", "resources", "limits", "requests", "securityContext")
 _IDENTITY = ("manager", "operation", "subresource")
 
 
@@ -44,12 +46,12 @@ def main_apply(obj: Obj | None) -> Obj:
     return max(applies, key=lambda entry: (entry["manager"] == HELM, len(str(entry.get("fieldsV1")))), default={})
 
 
-def owned_part(value: Any, fields: Obj) -> Any:
+def owned_part(value: Any, fields: Obj, name: str = "") -> Any:
     """What an apply with these fields has stated."""
     if not fields:
-        return value
+        return {} if name in _OFTEN_STATED_EMPTY else value
     if isinstance(value, dict):
-        return {key: owned_part(each, fields[f"f:{key}"]) for key, each in value.items() if f"f:{key}" in fields}
+        return {key: owned_part(each, fields[f"f:{key}"], key) for key, each in value.items() if f"f:{key}" in fields}
     if isinstance(value, list) and (items := _items(fields)):
         return [owned_part(each, inner) for each in value for keys, inner in items if picks(keys, each)]
     return value

@@ -26,10 +26,14 @@ def by_item(changes: Iterable[Obj]) -> list[Obj]:
     return [each for change in changes for each in _split(change)]
 
 
+def has_distinct_items(list_name: Any, value: Any) -> bool:
+    return bool(_by_step(list_name, value))
+
+
 def in_order_of(model: list[Any], items: list[Any], list_name: str) -> list[Any]:
     """The items that the model lacks come last."""
-    steps = [step_to(list_name, each) or each for each in model]
-    return sorted(items, key=lambda item: [*steps, step := step_to(list_name, item) or item].index(step))
+    steps = [step_to(list_name, each) for each in model]
+    return sorted(items, key=lambda item: [*steps, step := step_to(list_name, item)].index(step))
 
 
 def _split(change: Obj) -> list[Obj]:

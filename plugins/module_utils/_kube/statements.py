@@ -22,8 +22,10 @@ from .merge import FieldPath, matches_stored, path_text, value_at
 from .objects import Obj, annotations_of
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-# How the manifest is known, and so what it proves.
-OWN_RECORD, OWNERSHIP, REPLACEMENT, MERGE = "own record", "ownership", "replacement", "merge"
+# How the manifest is known: from the installer's own record, or as the part of an object that its apply owns.
+OWN_RECORD, OWNERSHIP = "own record", "ownership"
+# Or as a write that a policy saw: one that replaced the object, or one that was merged and so still has our values.
+REPLACEMENT, MERGE = "replacement", "merge"
 _NUMBER_OR_TEXT = ("maxSurge", "maxUnavailable", "port", "targetPort")
 
 
@@ -48,16 +50,22 @@ class Statement:
         """The changes item by item, each with the installer's present value as what it `was`."""
         return [self._renewed(_with_older_note(change, live), record, live) for change in by_item(record.changes)]
 
+    def _has_gained(self, path: list[Any], record: Record) -> bool:
+        """An apply that changes no value leaves its time as it was, but comes to own the fields.
+
+        That proves nothing for a part of a list or of the node selector, which have one owner for all that is in them.
+        """
+        is_owned_alone = isinstance(path[-1], str) and "nodeSelector" not in path
+        is_evidence = self.source == OWNERSHIP and is_owned_alone and not self.is_hidden
+        return is_evidence and self.states(path) and path not in record.stated
+
     def _renewed(self, change: Obj, record: Record, live: Obj) -> Obj:
         path, stated = change["path"], value_at(self.manifest, change["path"])
-        was_stated = path in record.stated
-        # An apply that changes no value leaves its time as it was, but gains the fields.
-        gained = self.source == OWNERSHIP and not self.is_hidden and stated is not None and not was_stated
-        if path[-1] == names.HOLD_ANNOTATION or not (self.is_newer_than(record) or gained):
+        if path[-1] == names.HOLD_ANNOTATION or not (self.is_newer_than(record) or self._has_gained(path, record)):
             return change
         if stated is None:
             # Otherwise the value was a person's or the API's default, which a merge leaves alone.
-            is_dropped = was_stated or self.source in (REPLACEMENT, MERGE)
+            is_dropped = path in record.stated or self.source in (REPLACEMENT, MERGE)
             return change | {"was": None, "known": True} if is_dropped else change
         if self.source == MERGE and matches_stored(stated, change["is"]):
             return change
@@ -73,7 +81,7 @@ def statement_of(live: Obj, released: Statement | None = None) -> Statement:
     annotations, entry = annotations_of(live), main_apply(live)
     note = next(iter(load_documents(annotations.get(names.STATED_ANNOTATION, ""))), {})
     applied = entry if entry.get("operation") == "Apply" else {}
-    if note.get("apply") and note["apply"]["time"] != applied.get("time"):
+    if note.get("apply") and note["apply"].get("time") != applied.get("time"):
         note = {}  # An apply has passed that no policy saw.
     if released:
         return Statement(released.manifest, OWN_RECORD, released.version, bool(note))
@@ -85,12 +93,13 @@ def statement_of(live: Obj, released: Statement | None = None) -> Statement:
         return Statement(note["object"], MERGE, is_noted=True)
     if not applied:
         return Statement()
+    time = applied.get("time", "")
     if note.get("object"):
-        return Statement(owned_part(note["object"], note["apply"]["fieldsV1"]), OWNERSHIP, applied["time"], True)
+        return Statement(owned_part(note["object"], note["apply"]["fieldsV1"]), OWNERSHIP, time, is_noted=True)
     owned, is_held = owned_part(live, applied["fieldsV1"]), names.HOLD_ANNOTATION in annotations
     # A policy acts after the API has noted the owners, so under a hold an apply owns the values that it did not get.
     is_hidden = note.get("kept", is_held)
-    return Statement(owned, OWNERSHIP, applied.get("time", ""), bool(note), is_hidden)
+    return Statement(owned, OWNERSHIP, time, bool(note), is_hidden)
 
 
 def last_applied(obj: Obj | None) -> Obj:

@@ -6,7 +6,7 @@ from .._corefile.patching import patched
 from .._kube import names
 from .._kube.annex import whole_record
 from .._kube.edits import Record, taken_back
-from .._kube.list_items import in_order_of
+from .._kube.list_items import has_distinct_items, in_order_of
 from .._kube.merge import put, value_at
 from .._kube.objects import Obj, dig, ref_of
 from .._kube.statements import Statement, statement_of
@@ -36,7 +36,7 @@ def original(seen: Observation, live: Obj) -> Obj:
         if path == names.COREFILE_PATH:
             present = next(each for each in changes if each["path"] == path)
             result = put(result, path, _original_corefile(value_at(live, path), saved, present["was"]))
-        elif isinstance(items := value_at(result, path), list):
+        elif (items := value_at(result, path)) != value_at(live, path) and has_distinct_items(path[-1], items):
             model = value_at(stated.manifest, path) if stated.is_newer_than(record) else None
             result = put(result, path, in_order_of(model or saved["was"] or [], items, path[-1]))
     return _made_valid(result)

@@ -31,8 +31,11 @@ class Keeper:
         self._is_alike = self._is_known = self._has_places = "true"
         if wiring := hold.wiring:
             self._is_alike = variables.add("isWiredAlike", self._wired_alike(wiring))
-        if wiring and wiring.image_path:
+        # Only where it counts, or each upgrade would be a reason to write the policy again.
+        is_pinned = wiring and any(each.path == wiring.image_path for each in hold.fields)
+        if wiring and (is_pinned or (hold.replicas and hold.replicas.fallback)):
             self._is_known = variables.add("imageIsKnown", _known_image(wiring))
+        if wiring and wiring.image_path:
             self._has_places = variables.add("hasPlaces", f"{self._is_alike} || !({_IS_EXCLUSIVE})")
 
     def mutations(self) -> Iterator[str]:
@@ -126,7 +129,8 @@ class Keeper:
 
         if count.fallback:
             started = set_to(f"({new} > {count.fallback} ? {new} : {count.fallback})")
-            return cel.choice((f"!({self._is_alike} && {self._is_known})", started), (f"{old} == 0", set_to("0")))
+            # Its 0 is never held: the DaemonSet may be gone or broken, which this policy cannot see.
+            return cel.choice((f"!({self._is_alike} && {self._is_known})", started))
         path = ["metadata", "annotations", names.STATED_COUNT_ANNOTATION]
         stated, too_few = cel.field("oldObject", path), f"{new} < {count.floor}"
         repeated = f"({stated}.hasValue() ? {stated}.value() == string({new}) : {too_few})"

@@ -41,7 +41,7 @@ _RIGHT_REFUSALS = (
 
 
 class Ended(Exception):
-    """The installer cannot write its next release, or breaks DNS with it, with or without the collection."""
+    """From here on the twin is no oracle, as when the installer cannot write its next release even there."""
 
 
 class Sequence:
@@ -92,6 +92,8 @@ class Sequence:
             self._install(releases.next_patch(self._releases[-1]))
             container = before["Deployment coredns"]["template"]["spec"]["containers"][0]
             container["image"] = variables.get("image") or container["image"].replace(was, self._releases[-1].image)
+            if variables.get("mode") and self._releases[-1].replicas:
+                before["Deployment coredns"]["replicas"] = self._releases[-1].replicas
             states = (_in_order(each, (*_MERGED_BY_KEY, "tolerations")) for each in (before, self._state(HELD)))
             lost = set(_paths_of_differences(*states))
             assert lost <= ({"/ConfigMap coredns/Corefile"} if "corefile_lines" in variables else set()), lost
@@ -151,15 +153,21 @@ class Sequence:
             self._releases.append(self._releases[-2])
 
     def _undo(self) -> None:
-        """To the revision before the first run. The installer then writes again, since that is older than its state."""
+        """To the revision before the first run, after which the installer writes again.
+
+        It ends the sequence: kubectl now owns what it had to change, which is more in the held Deployment.
+        """
         for namespace in HELD, TWIN:
             wait_for(functools.partial(self._is_observed, namespace), "the revision", interval=0.05)
         found = (self._api.items(f"/apis/apps/v1/namespaces/{each}/replicasets") for each in (HELD, TWIN))
-        if all("1" in map(_revision, replica_sets) for replica_sets in found):
+        is_renamed = self._releases[0].container != self._releases[-1].container
+        if all("1" in map(_revision, replica_sets) for replica_sets in found) and not is_renamed:
             self.history.append("kubectl rollout undo")
             for namespace in HELD, TWIN:
                 self._installer.run("kubectl", namespace, "rollout", "undo", "deployment/coredns", "--to-revision=1")
             self._install(self._releases[-1])
+            self._restore()
+            raise Ended
 
     def _is_observed(self, namespace: str) -> bool:
         deployment = self._get(namespace, "Deployment")

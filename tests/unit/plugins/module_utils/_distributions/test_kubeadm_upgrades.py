@@ -96,3 +96,9 @@ def test_what_cannot_be_known_is_named_and_not_called_kubeadms(restoring):
 
 def test_a_run_that_gives_nothing_back_has_nothing_to_doubt():
     assert "cannot be known" not in words(upgraded(PINNED).plan(**PINNED))
+
+
+@pytest.mark.parametrize("restoring", [True, False], ids=["restore", "dropped variable"])
+def test_a_corefile_that_an_upgrade_has_left_alone_is_not_called_kubeadms(restoring):
+    assert "may be older than its own" in words(upgraded({"log_queries": True}).plan(restoring))
+    assert "may be older than its own" not in words(upgraded({}).plan(restoring))

@@ -164,3 +164,11 @@ def test_an_item_added_by_hand_to_a_list_of_ours_stays_when_ours_go():
     ours, by_hand = {"key": "ours", "operator": "Exists"}, {"key": "by-hand", "operator": "Exists"}
     live = merge(edited(BASE, merge(BASE, pod_patch(tolerations=[ours]))), pod_patch(tolerations=[by_hand]))
     assert original(live)["spec"]["template"]["spec"]["tolerations"] == [CRITICAL, by_hand]
+
+
+def test_arguments_that_a_person_has_set_over_ours_keep_their_order():
+    def with_arguments(*arguments):
+        return pod_patch(containers=[{"name": "coredns", "args": list(arguments)}])
+
+    by_hand = with_arguments("-dns.port", "1053", "-conf", "/etc/other", "/etc/coredns/Corefile")
+    assert stored(original(merge(run(BASE, with_arguments("-quiet")), by_hand))) == merge(BASE, by_hand)
