@@ -11,7 +11,7 @@ from .._common.yaml_io import dump_inline
 from .._kube import names, scalers
 from .._kube.edits import changes_of, undone_changes
 from .._kube.marks import is_marked
-from .._kube.merge import FieldPath, differences, path_text, value_at
+from .._kube.merge import differences, field_text, value_at
 from .._kube.objects import Obj, Ref, annotations_of, ref_of
 from .._kube.statements import older_note
 from .._observe.roster import Roster
@@ -81,10 +81,6 @@ def _in_words(ref: Ref, change: Obj) -> str:
         )
     lines = changed_lines(change["was"], change["is"]) if change["was"] and change["is"] else ""
     return f"the Corefile is not as the run left it{lines and f' ({lines})'}"
-
-
-def field_text(path: FieldPath) -> str:
-    return path_text(path).removeprefix("spec.template.spec.")
 
 
 def shown(value: Any) -> str:

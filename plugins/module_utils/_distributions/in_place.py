@@ -27,7 +27,7 @@ from .._observe.roster import Roster
 from .._plan.additions import budget_if_needed, plan_extras, with_routing
 from .._plan.corefile_checks import cache_remedy, corefile_notes
 from .._plan.corefile_in_place import edit_config
-from .._plan.count import default_autoscaling_obstacle, plan_count, plan_idle_count, untouched_scalers
+from .._plan.count import Count, default_autoscaling_obstacle, plan_count, plan_idle_count, untouched_scalers
 from .._plan.file_plan import FilePlan
 from .._plan.held import HeldCount
 from .._plan.hold import describe_hold, giving_way, plan_hold, without_count_note, yielded_notes
@@ -122,12 +122,7 @@ class InPlace(Distribution):
         extras, notes = plan_extras(given, [*own, service, deployment, *daemon_sets], count, least)
         notes += note_if(not lameduck, f"The Corefile has no lameduck, so {self.title}'s rollouts drop lookups.")
         changed = [config, edited(base_service, service), *count.edited, deployment]
-        exact = per_node or bool(settings.replicas and not count.scaled)
-        firm = exact or bool(settings.replicas or settings.min_replicas)
-        fallback = (count.replicas or _USUAL_COUNT) if per_node else 0
-        changed, holds = plan_hold(
-            given, changed + _unused_services(seen), HeldCount(count.floor, exact, firm, fallback)
-        )
+        changed, holds = plan_hold(given, changed + _unused_services(seen), _held_count(settings, count))
         held = [each.ref for each in holds]
         stale += [note for obj in changed for note in overwritten_notes(given, obj, self.title)]
         stale += older_corefile_notes(seen, config, self.hidden_upgrade(seen), self.title)
@@ -235,6 +230,13 @@ class InPlace(Distribution):
             raise DnsError("No Service on port 53 selects the DNS pods.", reinstall)
         refuse_controlled([workload, service, *_our_objects(given)], self.serves_helm)
         return original(given.seen, config), original(given.seen, service), original(given.seen, workload)
+
+
+def _held_count(settings: Settings, count: Count) -> HeldCount:
+    if settings.mode == "per_node":
+        return HeldCount(count.floor, fallback=count.replicas or _USUAL_COUNT)
+    exact = bool(settings.replicas and not count.scaled)
+    return HeldCount(count.floor, exact, firm=bool(settings.replicas or settings.min_replicas))
 
 
 def _unused_services(seen: Observation) -> list[Obj]:

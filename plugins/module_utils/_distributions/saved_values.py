@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .._checks.drift import field_text, shown
+from .._checks.drift import shown
 from .._common.text import change_list, listing, note_if
 from .._kube import names
 from .._kube.edits import changes_of, is_in_place
 from .._kube.field_owners import is_written_by
 from .._kube.list_items import by_item
-from .._kube.merge import put, value_at
+from .._kube.merge import field_text, put, value_at
 from .._kube.objects import Obj, ref_of
 from .._kube.pods import image_path
 from .._observe.observation import Observation

@@ -136,6 +136,11 @@ def path_text(path: FieldPath) -> str:
     return "".join(steps).removeprefix(".")
 
 
+def field_text(path: FieldPath) -> str:
+    """For people, who know that the pod's fields are in its template."""
+    return path_text(path).removeprefix("spec.template.spec.")
+
+
 def _has_distinct_items(items: Any, key: str) -> bool:
     return isinstance(items, list) and len({item.get(key) for item in items} - {None}) == len(items)
 

@@ -14,7 +14,10 @@ _MODE_LABEL = "addonmanager.kubernetes.io/mode"
 _POD_SELECTOR = "component=kube-addon-manager"
 _AKS, _GKE, _OWN = "AKS's add-on manager", "GKE's add-on manager", "kube-addon-manager"
 # On a managed cluster it runs out of sight, but the provider labels the Nodes.
-_PROVIDERS = {"kubernetes.azure.com/": _AKS, "cloud.google.com/gke-": _GKE}
+_PROVIDERS = {
+    **{f"kubernetes.azure.com/{name}": _AKS for name in ("agentpool", "cluster", "mode", "role")},
+    "cloud.google.com/gke-": _GKE,
+}
 _SETTINGS_HOMES = {
     _AKS: "in the ConfigMap coredns-custom for the Corefile, and in the ConfigMap coredns-autoscaler for the count",
     _GKE: "in the ConfigMap kube-dns for zones and upstreams, and in the ConfigMap kube-dns-autoscaler for the count",

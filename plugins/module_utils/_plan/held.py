@@ -24,8 +24,8 @@ class HeldField(NamedTuple):
 class HeldCount(NamedTuple):
     floor: int
     # Whether the installer's count never counts, and whether a variable gives the floor.
-    exact: bool
-    firm: bool
+    exact: bool = False
+    firm: bool = False
     # In per-node mode: what the idle Deployment gets when the DaemonSet may no longer fit the installer's objects.
     fallback: int = 0
 

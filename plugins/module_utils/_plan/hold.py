@@ -15,7 +15,7 @@ from .._kube import names
 from .._kube.edits import COUNT_PATH, changes_of, is_in_place, with_record
 from .._kube.field_owners import is_written_by
 from .._kube.list_items import by_item, step_to
-from .._kube.merge import ITEM_KEYS, REPLACE, FieldPath, path_text, put, value_at
+from .._kube.merge import ITEM_KEYS, REPLACE, FieldPath, field_text, put, value_at
 from .._kube.nodes import LOST_NODE_TAINTS
 from .._kube.objects import Obj, annotations_of, pod_spec_of, ref_of
 from .._kube.pods import dns_container, image_of, image_path, version_of
@@ -220,5 +220,5 @@ def describe_hold(given: PlanInput, holds: Sequence[Hold]) -> list[str]:
 
 def yielded_notes(edited: Sequence[Obj]) -> list[str]:
     paths = [each["path"] for obj in edited for each in changes_of(obj) if each.get("gave_way")]
-    fields = listing(path_text(path).removeprefix("spec.template.spec.") for path in paths)
+    fields = listing(field_text(path) for path in paths)
     return note_if(paths, f"The installer has stated its own value for {fields}, so our default gives way there.")

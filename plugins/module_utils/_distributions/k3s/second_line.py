@@ -21,7 +21,7 @@ def with_second_line(plan: K3sPlan, given: PlanInput) -> K3sPlan:
     """A run writes every change through the API first, so k3s has none of its own to make in these fields."""
     if not given.policy_api:
         return plan
-    count = HeldCount(plan.floor, exact=True, firm=True)
+    count = HeldCount(plan.floor, exact=True)
     holds = [
         Hold(
             ref_of(obj),
