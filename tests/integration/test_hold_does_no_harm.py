@@ -69,6 +69,9 @@ def test_a_corefile_at_the_limit_is_held_and_fails_no_upgrade(lab, run, dns, var
 @pytest.mark.thorough
 def test_in_per_node_mode_the_charts_own_pods_start_when_its_port_moves(lab, run, dns, variables):
     """The DaemonSet's pods follow only when they have reloaded the Corefile."""
+    # The hold starts as many as there were, and the chart states one.
+    dns.kubectl("scale", f"deployment/{dns.name}", "--replicas=2")
+    dns.wait_for_rollout()
     run.site(mode="per_node", **variables)
     upgrade(lab, 5353)
     assert dns.spec["replicas"] == 2

@@ -130,7 +130,9 @@ def test_the_policies_of_a_release_are_replaced_and_no_pod_is(release, keeper, r
     Playbooks(lab, release).site(**variables)
     # Those policies note the installer's values in a form of their own.
     lab.upgrade()
-    Playbooks(lab, release).site(**variables)
+    if flavour == "k3s":  # Only a run follows its image.
+        Playbooks(lab, release).site(**variables)
+    dns.wait_for_rollout()
     dns.wait_for_old_pods()
     running, image = containers(dns), dns.container["image"]
     assert run.site(**variables).changed

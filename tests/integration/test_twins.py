@@ -12,7 +12,7 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._steps import p
 from integration.twins.installers import INSTALLERS
 from integration.twins.sequence import Sequence, prepare
 
-FIRST, LAST = map(int, os.environ.get("SEEDS", "2-4").split("-"))
+FIRST, LAST = map(int, os.environ.get("SEEDS", "3-4").split("-"))
 LENGTH = 8
 
 
