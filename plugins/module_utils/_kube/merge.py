@@ -74,6 +74,11 @@ def picks(step: Obj, item: Obj) -> bool:
     return all(item.get(key) == value for key, value in step.items())
 
 
+def overlap(one: FieldPath, other: FieldPath) -> bool:
+    """Whether the two are the same field, or one is inside the other."""
+    return all(step == counterpart for step, counterpart in zip(one, other))
+
+
 def value_at(obj: Any, path: FieldPath) -> Any:
     for step in path:
         if obj is None:

@@ -7,6 +7,8 @@ from .objects import Ref
 NAMESPACE = "kube-system"
 CONTAINER = "coredns"
 POD_PATH = ("spec", "template", "spec")
+TOLERATIONS_PATH = [*POD_PATH, "tolerations"]
+ROLLING_PATH = ["spec", "strategy", "rollingUpdate"]
 CONTAINER_PATH = (*POD_PATH, "containers", {"name": CONTAINER})
 
 SERVICE_ACCOUNT = Ref("ServiceAccount", "coredns", NAMESPACE)

@@ -15,7 +15,7 @@ from .._kube import names
 from .._kube.edits import COUNT_PATH, changes_of, is_in_place, with_record
 from .._kube.field_owners import is_written_by
 from .._kube.list_items import by_item, step_to
-from .._kube.merge import ITEM_KEYS, REPLACE, FieldPath, field_text, put, value_at
+from .._kube.merge import ITEM_KEYS, REPLACE, FieldPath, field_text, overlap, put, value_at
 from .._kube.nodes import LOST_NODE_TAINTS
 from .._kube.objects import Obj, annotations_of, pod_spec_of, ref_of
 from .._kube.pods import dns_container, image_of, image_path, version_of
@@ -33,9 +33,7 @@ HOW_TO_GET_POLICIES = (
 UNKNOWN_INSTALLER = "The Deployment's managedFields name no installer, so its writes cannot be told from a person's."
 _HOLD_PATH = ["metadata", "annotations", names.HOLD_ANNOTATION]
 _COUNT_NOTE_PATH = ["metadata", "annotations", names.STATED_COUNT_ANNOTATION]
-_ROLLING = ["spec", "strategy", "rollingUpdate"]
 _TEMPLATE = ["spec", "template"]
-_TOLERATIONS = [*names.POD_PATH, "tolerations"]
 _NOT_FIELDS = (["kind"], ["apiVersion"], ["metadata", "name"], ["metadata", "namespace"])
 
 _PROBE_TIMING = ("initialDelaySeconds", "periodSeconds", "timeoutSeconds", "failureThreshold")
@@ -94,11 +92,11 @@ def _set_by_variables(given: PlanInput, planned: Obj) -> list[list[Any]]:
     overlays.append({"spec": {"template": {"spec": pod}}})
     paths = [path for overlay in overlays for path in _leaves(overlay, []) if path not in _NOT_FIELDS]
     if "node_loss_toleration_seconds" in settings.explicit:
-        paths += [[*_TOLERATIONS, {"key": key}] for key in LOST_NODE_TAINTS]
+        paths += [[*names.TOLERATIONS_PATH, {"key": key}] for key in LOST_NODE_TAINTS]
     # Beside a zero of ours, the installer's could be a zero too, which the API rejects.
     has_zero = any(map(is_zero, Strategy.of(planned)))
     amounts = {"maxUnavailable": settings.max_unavailable, "maxSurge": settings.max_surge}
-    return paths + [[*_ROLLING, key] for key, amount in amounts.items() if amount != AUTO or has_zero]
+    return paths + [[*names.ROLLING_PATH, key] for key, amount in amounts.items() if amount != AUTO or has_zero]
 
 
 def giving_way(given: PlanInput, planned: Obj) -> Obj:
@@ -121,7 +119,7 @@ def giving_way(given: PlanInput, planned: Obj) -> Obj:
         )
     ]
     paths = [
-        path for path in paths if value_at(live, path) is not None and not any(_overlap(path, each) for each in firm)
+        path for path in paths if value_at(live, path) is not None and not any(overlap(path, each) for each in firm)
     ]
     changes = [each for each in changes_of(planned) if each["path"] not in paths]
     base = original(given.seen, live)
@@ -136,7 +134,7 @@ def _with_unchanged(planned: Obj, firm: Sequence[list[Any]]) -> Obj:
     """A field that a variable leaves as it was is recorded too, so that the installer's later value is not lost."""
     changes = changes_of(planned)
     for path in firm:
-        if not any(_overlap(path, each["path"]) for each in by_item(changes)):
+        if not any(overlap(path, each["path"]) for each in by_item(changes)):
             changes.append({"path": path, "was": value_at(planned, path), "is": value_at(planned, path)})
     return with_record(planned, changes)
 
@@ -160,7 +158,7 @@ def _wiring(given: PlanInput, planned: Obj) -> Wiring | None:
         [*metadata, "annotations"],
         *([*metadata, "labels", key] for key in _VERSION_LABELS),
         [*names.POD_PATH, "priorityClassName"],
-        _TOLERATIONS,
+        names.TOLERATIONS_PATH,
     ]
     theirs = image_of(original(given.seen, given.seen.installed or {}))
     return Wiring(_TEMPLATE, inert, image, theirs, max(map(version_of, (theirs, image_of(planned)))))
@@ -168,8 +166,8 @@ def _wiring(given: PlanInput, planned: Obj) -> Wiring | None:
 
 def _held(change: Obj, firm: Sequence[list[Any]], wiring: Wiring | None) -> HeldField:
     path = change["path"]
-    terms = FIRM if any(_overlap(path, each) for each in firm) else DEFAULT
-    if wiring and _overlap(path, wiring.root):
+    terms = FIRM if any(overlap(path, each) for each in firm) else DEFAULT
+    if wiring and overlap(path, wiring.root):
         is_addition = change["was"] is None and path[-2] in _ADDITIVE_LISTS
         frees_nodes = "podAntiAffinity" in path and change["is"] is None
         if is_addition or frees_nodes:
@@ -186,10 +184,6 @@ def _with_stated_count(given: PlanInput, planned: Obj) -> Obj:
     if names.HOLD_ANNOTATION in annotations_of(live):
         stated = value_at(live, _COUNT_NOTE_PATH) or older_note(live, COUNT_PATH)
     return put(planned, _COUNT_NOTE_PATH, None if stated is None else str(stated))
-
-
-def _overlap(one: FieldPath, other: FieldPath) -> bool:
-    return all(step == counterpart for step, counterpart in zip(one, other))
 
 
 def _leaves(overlay: Any, path: list[Any]) -> Iterator[list[Any]]:

@@ -10,13 +10,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .._kube import names
-from .._kube.merge import FieldPath, value_at
+from .._kube.merge import FieldPath, overlap, value_at
 from .._kube.objects import Obj
 from . import cel
 from .held import HeldField
 
-_ROLLING = ["spec", "strategy", "rollingUpdate"]
-_TOLERATIONS = [*names.POD_PATH, "tolerations"]
 _NODE_RULES = (["nodeSelector"], ["affinity", "nodeAffinity"])
 # An item of these has a name and exactly one source.
 _ONE_SOURCE = ("env", "volumes")
@@ -40,7 +38,7 @@ def pair_of(path: FieldPath) -> Pair | None:
         "maxSurge": ("maxUnavailable", _are_zero),
         "maxUnavailable": ("maxSurge", _are_zero),
     }
-    if parent in (["spec"], _ROLLING) and name in partners:
+    if parent in (["spec"], names.ROLLING_PATH) and name in partners:
         return Pair([*parent, partners[name][0]], partners[name][1])
     return None
 
@@ -59,8 +57,8 @@ def _are_zero(*amounts: str) -> str:
 
 def tolerates_as_much(fields: Sequence[HeldField]) -> str:
     """Whether the write has every toleration that the running object has, but for ours."""
-    new, old = (f"{cel.field(root, _TOLERATIONS)}.orValue([])" for root in ("object", "oldObject"))
-    ours = [cel.is_item(each.path[-1]) for each in fields if list(each.path[:-1]) == _TOLERATIONS]
+    new, old = (f"{cel.field(root, names.TOLERATIONS_PATH)}.orValue([])" for root in ("object", "oldObject"))
+    ours = [cel.is_item(each.path[-1]) for each in fields if list(each.path[:-1]) == names.TOLERATIONS_PATH]
     return f"{old}.all(i, {' || '.join([f'i in {new}', *ours])})"
 
 
@@ -84,8 +82,8 @@ def mutations(variables: cel.Variables, fields: Sequence[HeldField], stored: Obj
             own = {key: value for key, value in ours.items() if key in ("name", "port", "containerPort", "protocol")}
             is_twice = f"size({cel.items(cel.field('object', path[:-1]), path[-1])}) > 1"
             yield _remove_if(is_twice, [*path[:-1], own])
-    if any(list(each.path[:2]) == _ROLLING[:2] for each in fields):
-        yield _remove_if('object.spec.strategy.type == "Recreate"', _ROLLING)
+    if any(list(each.path[:2]) == names.ROLLING_PATH[:2] for each in fields):
+        yield _remove_if('object.spec.strategy.type == "Recreate"', names.ROLLING_PATH)
 
 
 def _remove_if(condition: str, path: FieldPath) -> str:
@@ -95,7 +93,7 @@ def _remove_if(condition: str, path: FieldPath) -> str:
 def _is_node_rule(path: list[Any]) -> bool:
     depth = len(names.POD_PATH)
     inner = path[depth:] if tuple(path[:depth]) == names.POD_PATH else []
-    return bool(inner) and any(all(map(lambda one, other: one == other, inner, rule)) for rule in _NODE_RULES)
+    return bool(inner) and any(overlap(inner, rule) for rule in _NODE_RULES)
 
 
 def _has_same_nodes(variables: cel.Variables, fields: Sequence[HeldField]) -> str:
