@@ -36,7 +36,7 @@ class HostResults:
         failure = [stopped["result"]] if (stopped.get("run"), stopped.get("stage")) == (run.lock_holder, stage) else []
         worker = stopped["host"] if failure else self._task_vars["inventory_hostname"]
         tasks = [
-            self.registered(f"__{work['role']}_{work['tasks_from']}", [worker])[worker]
+            self.registered(f"{work['role']}_result", [worker])[worker]
             for work in dig(run.plan, "files", stage, default=[])
         ]
         problems = {

@@ -7,6 +7,7 @@ from pathlib import Path
 import jinja2
 import yaml
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Obj
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.file_plan import RoleCall
 
 ROLES = Path(__file__).parents[2] / "roles"
 _JINJA = jinja2.Environment(undefined=jinja2.StrictUndefined)
@@ -17,13 +18,13 @@ def _tasks(role: str, name: str) -> list[Obj]:
     return list(yaml.safe_load((ROLES / role / "tasks" / f"{name}.yml").read_text()))
 
 
-def operations(stage: list[Obj], role: str = "") -> dict[str, list[Obj]]:
+def operations(stage: list[RoleCall], role: str = "") -> dict[str, list[Obj]]:
     """By host and in order, for one role or all. Each has a `path`, and `content`, `remove`, `touch` or `mode`."""
     found = defaultdict(list)
-    for work in (each for each in stage if role in ("", each["role"])):
-        for task in _tasks(work["role"], work["tasks_from"]):
-            for server in work["servers"]:
-                if operation := _operation(work["role"], task, server):
+    for work in (each for each in stage if role in ("", each.role)):
+        for task in _tasks(work.role, work.tasks_from):
+            for server in work.servers:
+                if operation := _operation(work.role, task, server):
                     found[server["host"]].append(operation)
     return dict(found)
 

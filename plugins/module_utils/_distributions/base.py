@@ -35,7 +35,6 @@ class Distribution:
     needs_naming = False
     # Whether the run brings all objects, the Corefile among them, from this file below roles/.
     template = ""
-    plan_type = Plan
     # What to read of the inventory's hosts and of the cluster, beside what all have.
     inventory_variables: tuple[str, ...] = ()
     kubeconfigs: tuple[str, ...] = ()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from . import names
-from .objects import Obj, Ref
+from .objects import Ref
 from .selectors import as_query
 
 
@@ -15,10 +15,6 @@ class DnsRefs:
     config: Ref = names.CONFIG_MAP
     # By which the Service and the Deployment select the pods.
     pod_labels: dict[str, str] = field(default_factory=names.POD_LABELS.copy)
-
-    @classmethod
-    def load(cls, data: Obj) -> DnsRefs:
-        return cls(Ref(*data["deployment"]), Ref(*data["config"]), data["pod_labels"])
 
     @property
     def namespace(self) -> str:

@@ -11,34 +11,47 @@ from .._kube.objects import Obj
 
 
 @dataclass(frozen=True)
+class RoleCall:
+    """An entry point of a role, its input for each server, and the time limit of each of its tasks."""
+
+    role: str
+    tasks_from: str
+    servers: list[Obj]
+    seconds: int
+
+    @property
+    def hosts(self) -> list[str]:
+        return [server["host"] for server in self.servers]
+
+    @property
+    def longest_seconds(self) -> int:
+        """The servers take turns, and an entry point has two tasks at most."""
+        return 2 * self.seconds * len(self.servers)
+
+
+@dataclass(frozen=True)
 class FilePlan:
-    """Each stage is a list of `on_servers`, in the order in which they must be done."""
+    """The calls of each stage are in the order in which they must be made."""
 
     # Before the cluster is touched; their undoing, should the change fail; and once the change is verified.
-    before: list[Obj] = field(default_factory=list)
-    undo: list[Obj] = field(default_factory=list)
-    after: list[Obj] = field(default_factory=list)
+    before: list[RoleCall] = field(default_factory=list)
+    undo: list[RoleCall] = field(default_factory=list)
+    after: list[RoleCall] = field(default_factory=list)
     # In place of all those, if the servers must restart first. The run then plans again.
-    restart: list[Obj] = field(default_factory=list)
+    restart: list[RoleCall] = field(default_factory=list)
 
     @property
     def hosts(self) -> set[str]:
-        return {server["host"] for work in (*self.before, *self.after) for server in work["servers"]}
+        return {host for call in (*self.before, *self.after) for host in call.hosts}
 
     @property
     def restarted(self) -> list[str]:
-        return [work["servers"][0]["host"] for work in self.restart if work["tasks_from"] == "restart"]
+        return [host for call in self.restart if call.tasks_from == "restart" for host in call.hosts]
 
 
-def on_servers(role: str, tasks_from: str, servers: list[Obj], seconds: int = HOST_SECONDS) -> list[Obj]:
-    """An entry point of a role, its input for each host, and the limit of each call. With no host there is none."""
-    ordered = sorted(servers, key=lambda server: server["host"])
-    return [{"role": role, "tasks_from": tasks_from, "servers": ordered, "seconds": seconds}] if servers else []
-
-
-def longest_seconds(stage: list[Obj]) -> int:
-    """The servers take turns, and an entry point has two tasks at most."""
-    return sum(2 * work["seconds"] * len(work["servers"]) for work in stage)
+def on_servers(role: str, tasks_from: str, servers: list[Obj], seconds: int = HOST_SECONDS) -> list[RoleCall]:
+    """With no server there is no call."""
+    return [RoleCall(role, tasks_from, sorted(servers, key=lambda server: server["host"]), seconds)] if servers else []
 
 
 def refuse_unwritable(obstacles: Mapping[str, str]) -> None:

@@ -98,20 +98,6 @@ class Plan:
     # YAML that check mode prints for the operator to paste.
     as_variables: str = ""
 
-    @classmethod
-    def load(cls, data: Obj) -> Plan:
-        refs = {
-            key: [Ref(*each) for each in data[key]]
-            for key in ("scope", "held", "removed_on_commit", "removed_when_settled")
-        }
-        typed = {
-            "network": Network(**data["network"]),
-            "files": FilePlan(**data["files"]),
-            "service": Ref(*data["service"]),
-            "refs": DnsRefs.load(data["refs"]),
-        }
-        return cls(**{**data, **refs, **typed})
-
     @property
     def wanted(self) -> list[Obj]:
         return [*self.extras, *self.edited, *self.policies]

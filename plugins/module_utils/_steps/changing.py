@@ -13,14 +13,15 @@ from .._change.undo import Health
 from .._change.waiting import Waiter
 from .._checks import node_faults, verdict
 from .._checks.verdict import Probes
+from .._common.codec import decode
 from .._common.errors import DnsError, Problem
 from .._common.text import listing, sentences
-from .._distributions.registry import by_name
 from .._dns.client import Question
 from .._kube.api import Api
 from .._kube.objects import Obj
 from .._observe.port_forward import probe_through_api
 from .._observe.probing import THROUGH_API
+from .._plan.plan import Plan
 from .._settings.settings import Settings
 from .failing import refuse_harmful_nodes, undo_outcome
 from .proving import Prover
@@ -33,7 +34,7 @@ class Steps:
     ) -> None:
         """`of_hosts` are the results of the hosts' latest queries."""
         self._api, self._settings, self._run, self._of_hosts = api, settings, run, of_hosts
-        self._plan = by_name(run.distribution).plan_type.load(run.plan)
+        self._plan = decode(Plan, run.plan)
         self._lock = Lock(api, run.lock_holder, run.process)
         self._waiter = waiter = Waiter(
             settings.timeout_seconds, self._lock.renew, resets_on_progress=True, report_progress=report_progress

@@ -12,6 +12,7 @@ from .._change.dry_run import dry_run_plan
 from .._change.hold_proof import may_write_policies, not_in_effect
 from .._change.lock import Lock, new_holder
 from .._change.records import last_good_corefile, refuse_taken_names
+from .._common.codec import encode
 from .._common.errors import ApiError, DnsError
 from .._common.text import listing
 from .._distributions.base import Distribution
@@ -208,7 +209,7 @@ def _plan_run(api: Api, request: Request) -> tuple[Run, list[Obj]]:
     plan, differences = plan_with_dry_run(api, request, situation)
     seen = situation.seen
     run = run_with_probes(api, request, situation, plan)
-    run.plan, run.changes = asdict(plan), list_changes(plan, differences, seen, situation.distribution.title)
+    run.plan, run.changes = encode(plan), list_changes(plan, differences, seen, situation.distribution.title)
     if former := _former_resolvers(api, request):
         run.renews = True
         run.changes.append(f"replace the pods, which still ask {listing(former)} though their nodes no longer do")

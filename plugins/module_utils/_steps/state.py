@@ -10,11 +10,12 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from .._common.codec import decode
 from .._common.limits import HOST_SECONDS
 from .._common.text import sentences
 from .._kube.objects import Obj
 from .._observe.probing import THROUGH_API
-from .._plan.file_plan import longest_seconds
+from .._plan.file_plan import RoleCall
 
 
 @dataclass
@@ -89,7 +90,10 @@ class Run:
     def host_seconds(self, stage: str = "", probing: bool = False) -> int:
         """The longest that the hosts can take for a stage of files and for their queries."""
         turns = math.ceil(len(self.probe_hosts) / self.forks)
-        return longest_seconds(self.plan["files"].get(stage, [])) + probing * turns * HOST_SECONDS
+        return (
+            sum(decode(RoleCall, call).longest_seconds for call in self.plan["files"].get(stage, []))
+            + probing * turns * HOST_SECONDS
+        )
 
     @property
     def result(self) -> Obj:

@@ -12,7 +12,9 @@
       # No rescue catches an unreachable host, so the next task turns it into a failure.
       ignore_unreachable: true
   vars:
-    __cluster_dns_servers: "{{ __cluster_dns_work.servers }}"
+    k3s_addon_servers: "{{ __cluster_dns_work.servers }}"
+    k3s_manifest_servers: "{{ __cluster_dns_work.servers }}"
+    kubeadm_patch_servers: "{{ __cluster_dns_work.servers }}"
 
 # A server that comes back must not get the next file without this one. An undo does what it can for the others.
 - name: Go on only if every server was reached
@@ -23,5 +25,5 @@
     fail_msg: A server is unreachable.
     quiet: true
   vars:
-    __cluster_dns_register: __{{ __cluster_dns_work.role }}_{{ __cluster_dns_work.tasks_from }}
+    __cluster_dns_register: "{{ __cluster_dns_work.role }}_result"
     __cluster_dns_outcome: "{{ lookup('ansible.builtin.vars', __cluster_dns_register, default={}) }}"

@@ -7,8 +7,8 @@
       umask 077 && mkdir -p {{ __k3s_addon_server.directory | quote }}
     creates: "{{ __k3s_addon_server.directory }}"
   delegate_to: "{{ __k3s_addon_server.host }}"
-  loop: "{{ __cluster_dns_servers }}"
+  loop: "{{ k3s_addon_servers }}"
   loop_control:
     loop_var: __k3s_addon_server
     label: "{{ __k3s_addon_server.host }}"
-  register: __k3s_addon_directory
+  register: k3s_addon_result

@@ -7,8 +7,8 @@
     mode: "0644"
     directory_mode: "0755"
   delegate_to: "{{ __k3s_addon_server.host }}"
-  loop: "{{ __cluster_dns_servers }}"
+  loop: "{{ k3s_addon_servers }}"
   loop_control:
     loop_var: __k3s_addon_server
     label: "{{ __k3s_addon_server.host }}"
-  register: __k3s_addon_disable
+  register: k3s_addon_result

@@ -6,8 +6,8 @@
     state: directory
     mode: "0755"
   delegate_to: "{{ __k3s_addon_server.host }}"
-  loop: "{{ __cluster_dns_servers }}"
+  loop: "{{ k3s_addon_servers }}"
   loop_control:
     loop_var: __k3s_addon_server
     label: "{{ __k3s_addon_server.host }}"
-  register: __k3s_addon_open
+  register: k3s_addon_result

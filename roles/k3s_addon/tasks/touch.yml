@@ -6,8 +6,8 @@
     state: file
     modification_time: now
   delegate_to: "{{ __k3s_addon_server.host }}"
-  loop: "{{ __cluster_dns_servers }}"
+  loop: "{{ k3s_addon_servers }}"
   loop_control:
     loop_var: __k3s_addon_server
     label: "{{ __k3s_addon_server.host }}"
-  register: __k3s_addon_touch
+  register: k3s_addon_result

@@ -4,8 +4,8 @@
     path: "{{ __k3s_addon_server.directory }}/coredns.yaml.skip"
     state: absent
   delegate_to: "{{ __k3s_addon_server.host }}"
-  loop: "{{ __cluster_dns_servers }}"
+  loop: "{{ k3s_addon_servers }}"
   loop_control:
     loop_var: __k3s_addon_server
     label: "{{ __k3s_addon_server.host }}"
-  register: __k3s_addon_unskip
+  register: k3s_addon_result

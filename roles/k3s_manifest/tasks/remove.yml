@@ -4,8 +4,8 @@
     path: "{{ __k3s_manifest_server.directory }}/coredns-ha.yaml"
     state: absent
   delegate_to: "{{ __k3s_manifest_server.host }}"
-  loop: "{{ __cluster_dns_servers }}"
+  loop: "{{ k3s_manifest_servers }}"
   loop_control:
     loop_var: __k3s_manifest_server
     label: "{{ __k3s_manifest_server.host }}"
-  register: __k3s_manifest_remove
+  register: k3s_manifest_result

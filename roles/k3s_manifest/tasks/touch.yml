@@ -5,8 +5,8 @@
     state: file
     modification_time: now
   delegate_to: "{{ __k3s_manifest_server.host }}"
-  loop: "{{ __cluster_dns_servers }}"
+  loop: "{{ k3s_manifest_servers }}"
   loop_control:
     loop_var: __k3s_manifest_server
     label: "{{ __k3s_manifest_server.host }}"
-  register: __k3s_manifest_touch
+  register: k3s_manifest_result

@@ -4,8 +4,8 @@
     path: "{{ __kubeadm_patch_server.directory }}/corednsdeploymentzz-clusterdns+strategic.yaml"
     state: absent
   delegate_to: "{{ __kubeadm_patch_server.host }}"
-  loop: "{{ __cluster_dns_servers }}"
+  loop: "{{ kubeadm_patch_servers }}"
   loop_control:
     loop_var: __kubeadm_patch_server
     label: "{{ __kubeadm_patch_server.host }}"
-  register: __kubeadm_patch_remove
+  register: kubeadm_patch_result

@@ -5,11 +5,11 @@
     cmd: umask 022 && mkdir -p {{ __kubeadm_patch_server.directory | quote }}
     creates: "{{ __kubeadm_patch_server.directory }}"
   delegate_to: "{{ __kubeadm_patch_server.host }}"
-  loop: "{{ __cluster_dns_servers }}"
+  loop: "{{ kubeadm_patch_servers }}"
   loop_control:
     loop_var: __kubeadm_patch_server
     label: "{{ __kubeadm_patch_server.host }}"
-  register: __kubeadm_patch_write
+  register: kubeadm_patch_result
 
 - name: Write corednsdeploymentzz-clusterdns+strategic.yaml
   ansible.builtin.copy:
@@ -17,8 +17,8 @@
     dest: "{{ __kubeadm_patch_server.directory }}/corednsdeploymentzz-clusterdns+strategic.yaml"
     mode: "0600"
   delegate_to: "{{ __kubeadm_patch_server.host }}"
-  loop: "{{ __cluster_dns_servers }}"
+  loop: "{{ kubeadm_patch_servers }}"
   loop_control:
     loop_var: __kubeadm_patch_server
     label: "{{ __kubeadm_patch_server.host }}"
-  register: __kubeadm_patch_write
+  register: kubeadm_patch_result

@@ -20,7 +20,7 @@ ENTRY_POINTS = sorted(
 
 @pytest.mark.parametrize("path", ENTRY_POINTS, ids=lambda path: f"{path.parts[-3]}/{path.stem}")
 def test_every_task_registers_where_the_run_looks_for_failures(path):
-    assert {task.get("register") for task in yaml.safe_load(path.read_text())} == {f"__{path.parts[-3]}_{path.stem}"}
+    assert {task.get("register") for task in yaml.safe_load(path.read_text())} == {f"{path.parts[-3]}_result"}
 
 
 def test_new_directories_get_their_modes_whatever_the_umask_and_old_ones_keep_theirs(tmp_path):
@@ -37,7 +37,7 @@ def test_new_directories_get_their_modes_whatever_the_umask_and_old_ones_keep_th
         {
             "include_role": {"name": str(ROLES / role), "tasks_from": name},
             "vars": {
-                "__cluster_dns_servers": [
+                f"{role}_servers": [
                     {"host": "localhost", "directory": f"{tmp_path}/{age}/{path}", "content": "a"}
                     for age in ("new", "old")
                 ]

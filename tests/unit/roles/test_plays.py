@@ -107,10 +107,10 @@ def test_a_relative_kubeconfig_starts_where_the_command_is_typed(plays, tmp_path
 
 def test_no_file_follows_one_that_a_server_has_missed(plays, tmp_path):
     servers = [{"host": "away", "directory": "/manifests"}]
-    after = [*on_servers("k3s_manifest", "remove", servers), *on_servers("k3s_manifest", "release", servers)]
+    after = [*on_servers("k3s_manifest", "remove", servers), *on_servers("k3s_manifest", "unskip", servers)]
     variables = {
         "__cluster_dns_stage": "after",
-        "__cluster_dns": {"run": {"lock_holder": "me", "plan": {"files": {"after": after}}}},
+        "__cluster_dns": {"run": {"lock_holder": "me", "plan": {"files": {"after": list(map(vars, after))}}}},
     }
     role = {"name": "clusterdns.coredns.cluster_dns", "tasks_from": "files"}
     play = write_play(tmp_path, hosts="server", vars=variables, tasks=[{"import_role": role}])

@@ -36,7 +36,6 @@ from .takeover import plan_takeover
 class K3s(Distribution):
     name = title = layout.NAME
     template = layout.TEMPLATE
-    plan_type = K3sPlan
     # Its deploy controller adds the server's name. Older releases wrote under the program's.
     managers = ("deploy(@.*)?", "k3s")
     inventory_variables = INVENTORY_VARIABLES
@@ -103,7 +102,7 @@ def _takeover_findings(target: AuditTarget, roster: K3sRoster) -> Iterator[Findi
         server.host
         for server in roster.present
         if server.checksums.get(layout.MANIFEST_FILE, applied) != applied
-        or layout.HOLD_FILE in server.checksums
+        or layout.MANIFEST_SKIP_FILE in server.checksums
         or not (layout.SKIP_FILE in server.checksums or server.disables_coredns)
     ]
     if stale:

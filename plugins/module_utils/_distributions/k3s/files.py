@@ -7,13 +7,10 @@ from typing import Any
 
 from ..._common.limits import HOST_SECONDS
 from ..._common.text import checksum, listing
-from ..._kube.objects import Obj
-from ..._plan.file_plan import FilePlan, name_is_taken, on_servers
+from ..._plan.file_plan import FilePlan, RoleCall, name_is_taken, on_servers
 from . import layout
 from .roster import K3sRoster, K3sServer
 from .service import restart_command
-
-_HOLD, _SKIP = ("k3s_manifest", "release", layout.HOLD_FILE), ("k3s_addon", "unskip", layout.SKIP_FILE)
 
 
 def choose_method(wanted: str, roster: K3sRoster, adopted: bool) -> str:
@@ -30,7 +27,7 @@ def plan_takeover_files(
     roster: K3sRoster, method: str, manifest: str, applied_checksum: str, undo_unmasks: bool
 ) -> FilePlan:
     """With `undo_unmasks`, an undo removes a killed run's skip files too."""
-    servers, hold = roster.present, applied_checksum not in ("", checksum(manifest))
+    servers, skips_ours = roster.present, applied_checksum not in ("", checksum(manifest))
     outdated = [each for each in servers if each.checksums.get(layout.MANIFEST_FILE) != checksum(manifest)]
     # k3s looks at a file again only when its time has changed, even if the Addon shows other content.
     unapplied = [each for each in servers if each not in outdated and applied_checksum != checksum(manifest)]
@@ -38,14 +35,20 @@ def plan_takeover_files(
     closed = [each for each in servers if method == "config" and each.drop_in_is_closed]
     for server in (each for each in disabling if each.drop_in_name_is_taken):
         raise name_is_taken(f"{server.drop_in_dir}/{layout.DROP_IN_FILE}", server.host)
-    before, undo = _masks(roster, hold)
+    before, undo = _masks(roster, skips_ours)
     if undo_unmasks:
-        role, task, name = _HOLD if applied_checksum else _SKIP
-        undo += _manifests(role, task, [each for each in servers if name in each.marked])
+        role, name = (
+            ("k3s_manifest", layout.MANIFEST_SKIP_FILE) if applied_checksum else ("k3s_addon", layout.SKIP_FILE)
+        )
+        undo += _manifests(role, "unskip", [each for each in servers if name in each.marked])
     after = [
         *_manifests("k3s_manifest", "write", outdated, content=manifest),
         *_manifests("k3s_manifest", "touch", unapplied),
-        *_manifests("k3s_manifest", "release", [each for each in servers if hold or layout.HOLD_FILE in each.marked]),
+        *_manifests(
+            "k3s_manifest",
+            "unskip",
+            [each for each in servers if skips_ours or layout.MANIFEST_SKIP_FILE in each.marked],
+        ),
         *_open_directories(servers),
         *_drop_ins("disable", [*disabling, *closed]),
         *_drop_ins("enable", [each for each in servers if method == "skip_file" and each.has_drop_in]),
@@ -55,11 +58,11 @@ def plan_takeover_files(
 
 def plan_restore_files(roster: K3sRoster, restarting: list[K3sServer], timeout: int) -> FilePlan:
     servers = roster.present
-    before, undo = _masks(roster, hold=not restarting)
+    before, undo = _masks(roster, skips_ours=not restarting)
     disabled = [each for each in servers if each.has_drop_in]
     after = [
         *_manifests("k3s_manifest", "remove", servers),
-        *_manifests("k3s_manifest", "release", servers),
+        *_manifests("k3s_manifest", "unskip", servers),
         *_manifests("k3s_addon", "unskip", [each for each in servers if layout.SKIP_FILE not in each.foreign]),
         *_manifests("k3s_addon", "touch", [each for each in servers if each.staged]),
     ]
@@ -102,25 +105,25 @@ def _own_skip_files(server: K3sServer) -> list[str]:
     return [path for path in server.foreign if PurePosixPath(path).name == layout.SKIP_FILE]
 
 
-def _open_directories(servers: list[K3sServer]) -> list[Obj]:
+def _open_directories(servers: list[K3sServer]) -> list[RoleCall]:
     """This comes before the drop-in changes, since that is what shows the directory to be ours."""
     return _drop_ins("open", [each for each in servers if each.drop_in_dir_is_ours])
 
 
-def _masks(roster: K3sRoster, hold: bool) -> tuple[list[Obj], list[Obj]]:
+def _masks(roster: K3sRoster, skips_ours: bool) -> tuple[list[RoleCall], list[RoleCall]]:
     """What keeps k3s from applying a manifest over the change, and what takes that back."""
     unskipped = [each for each in roster.present if layout.SKIP_FILE not in (*each.marked, *each.foreign)]
-    unheld = [each for each in roster.present if hold and layout.HOLD_FILE not in each.checksums]
+    exposed = [each for each in roster.present if skips_ours and layout.MANIFEST_SKIP_FILE not in each.checksums]
     bare = [each for each in unskipped if each.manifests_dir in each.missing_dirs]
     before = [*_manifests("k3s_addon", "directory", bare), *_manifests("k3s_addon", "skip", unskipped)]
-    undo = [*_manifests("k3s_addon", "unskip", unskipped), *_manifests("k3s_manifest", "release", unheld)]
-    return before + _manifests("k3s_manifest", "hold", unheld), undo
+    undo = [*_manifests("k3s_addon", "unskip", unskipped), *_manifests("k3s_manifest", "unskip", exposed)]
+    return before + _manifests("k3s_manifest", "skip", exposed), undo
 
 
-def _manifests(role: str, tasks_from: str, servers: list[K3sServer], **more: Any) -> list[Obj]:
+def _manifests(role: str, tasks_from: str, servers: list[K3sServer], **more: Any) -> list[RoleCall]:
     inputs = [{"host": each.host, "directory": each.manifests_dir, **more} for each in servers]
     return on_servers(role, tasks_from, inputs, HOST_SECONDS + more.get("timeout", 0))
 
 
-def _drop_ins(tasks_from: str, servers: list[K3sServer]) -> list[Obj]:
+def _drop_ins(tasks_from: str, servers: list[K3sServer]) -> list[RoleCall]:
     return on_servers("k3s_addon", tasks_from, [{"host": each.host, "directory": each.drop_in_dir} for each in servers])

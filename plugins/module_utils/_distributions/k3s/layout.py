@@ -19,7 +19,7 @@ ADDON = "coredns-ha"
 TEMPLATE = "k3s_manifest/templates/coredns-ha.yaml.j2"
 MANIFEST_FILE = "coredns-ha.yaml"
 # Keeps k3s from applying our last manifest over a change that is under way.
-HOLD_FILE = "coredns-ha.yaml.skip"
+MANIFEST_SKIP_FILE = "coredns-ha.yaml.skip"
 # Sorts last, because a later plain "disable:" would discard what this file appends.
 DROP_IN_FILE = "zz-clusterdns-coredns.yaml"
 

@@ -76,7 +76,7 @@ def refuse_foreign_files(server: K3sServer) -> None:
     for path, declared in server.conflicting.items():
         raise DnsError(f"{server.path(path)} on {server.host} declares {declared} and would fight ours.", _MOVE_OVER)
     for path in server.foreign:
-        if path == layout.MANIFEST_FILE or PurePosixPath(path).name == layout.HOLD_FILE:
+        if path == layout.MANIFEST_FILE or PurePosixPath(path).name == layout.MANIFEST_SKIP_FILE:
             raise name_is_taken(server.path(path), server.host)
     for path in server.applied:
         # k3s names an Addon after the file, up to its first dot, in whichever directory.

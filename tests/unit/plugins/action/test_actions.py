@@ -81,7 +81,7 @@ def step(name, run, hostvars=None, selection=SELECTION, plugin=None, **variables
 
 def failure_after(name, stage, registered, **variables):
     hostvars = surveys()
-    hostvars["one"]["__k3s_manifest_write"] = registered
+    hostvars["one"]["k3s_manifest_result"] = registered
     run = Run(plan={"files": {stage: [WRITE]}}, lock_holder="me")
     return Run(**step(name, run, hostvars, **variables)[0]["run"]).failure
 

@@ -268,7 +268,7 @@ def test_objects_that_k3s_has_taken_back_are_named():
     assert taken.audit().findings["settings-reset"]["objects"] == [str(names.CONFIG_MAP)]
 
 
-@pytest.mark.parametrize("files", [{layout.MANIFEST_FILE: "older"}, {layout.HOLD_FILE: "held"}])
+@pytest.mark.parametrize("files", [{layout.MANIFEST_FILE: "older"}, {layout.MANIFEST_SKIP_FILE: "held"}])
 def test_a_server_with_a_stale_file_is_named(files):
     site = HEALTHY.with_servers("server2", checksums=HEALTHY.servers[1].checksums | files)
     assert site.audit().findings["server-unconfigured"]["objects"] == ["Node server2"]

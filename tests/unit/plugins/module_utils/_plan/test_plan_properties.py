@@ -1,9 +1,9 @@
 import json
-from dataclasses import asdict
 
 import yaml
-from ansible_collections.clusterdns.coredns.plugins.module_utils._distributions.k3s.plan import K3sPlan
+from ansible_collections.clusterdns.coredns.plugins.module_utils._common.codec import decode, encode
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.plan import Plan
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
@@ -74,7 +74,7 @@ def test_any_text_survives_the_manifest_and_the_trip_between_tasks(annotations):
     plan = cluster(nodes(1, 0)).takeover(patches=[{"kind": "Service", "metadata": {"annotations": annotations}}])
     assert annotations.items() <= desired(plan, names.SERVICE)["metadata"]["annotations"].items()
     assert list(yaml.safe_load_all(manifest_text(plan))) == plan.objects
-    assert K3sPlan.load(json.loads(json.dumps(asdict(plan)))) == plan
+    assert decode(Plan, json.loads(json.dumps(encode(plan)))) == plan
 
 
 @few

@@ -15,7 +15,9 @@ from unit.sites import k3s
 
 DROP_INS = f"{layout.DEFAULT_CONFIG}.d"
 DROP_IN = f"{DROP_INS}/{layout.DROP_IN_FILE}"
-SKIP, MANIFEST, HOLD = (f"{MANIFESTS}/{name}" for name in (layout.SKIP_FILE, layout.MANIFEST_FILE, layout.HOLD_FILE))
+SKIP, MANIFEST, HOLD = (
+    f"{MANIFESTS}/{name}" for name in (layout.SKIP_FILE, layout.MANIFEST_FILE, layout.MANIFEST_SKIP_FILE)
+)
 STOCK = {f"{MANIFESTS}/{layout.STOCK_FILE}": stock_manifest()}
 OURS = {SKIP: names.FILE_HEADER, MANIFEST: names.FILE_HEADER}
 DISABLING = "disable+:\n  - coredns\n"

@@ -5,8 +5,8 @@
     dest: "{{ __k3s_manifest_server.directory }}/coredns-ha.yaml.skip"
     mode: "0600"
   delegate_to: "{{ __k3s_manifest_server.host }}"
-  loop: "{{ __cluster_dns_servers }}"
+  loop: "{{ k3s_manifest_servers }}"
   loop_control:
     loop_var: __k3s_manifest_server
     label: "{{ __k3s_manifest_server.host }}"
-  register: __k3s_manifest_hold
+  register: k3s_manifest_result
