@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .._kube import names
 from .._kube.field_owners import is_written_by_us
 from .._kube.marks import is_marked, is_namesake
-from .._kube.merge import differences, put, value_at
+from .._kube.merge import Edit, differences, put, value_at
 from .._kube.objects import Obj, Ref, annotations_of, dig, ref_of, without_server_fields
 
 
@@ -39,7 +39,7 @@ class Undo:
         result = present = without_server_fields(live)
         for written, change in self._changes(ref):
             if _is_in_place(change, written, present):
-                result = put(result, change["path"], change["was"])
+                result = put(result, change.path, change.was)
         if result == present:
             return live
         # Where nothing else differs, the items of lists get their order back too.
@@ -51,7 +51,7 @@ class Undo:
             ref
             for ref in self.saved
             if ref in live
-            and any(value_at(live[ref], change["path"]) != change["was"] for _written, change in self._changes(ref))
+            and any(value_at(live[ref], change.path) != change.was for _written, change in self._changes(ref))
         ]
 
     def renewed(self, live: dict[Ref, Obj], targets: Sequence[Obj], with_backup: bool, health: Health) -> Undo:
@@ -66,17 +66,17 @@ class Undo:
         written = [*in_place, *targets]
         return Undo(saved, written, self.made_backup or with_backup, self.health if suspect else health)
 
-    def _changes(self, ref: Ref) -> Iterator[tuple[Obj, Obj]]:
+    def _changes(self, ref: Ref) -> Iterator[tuple[Obj, Edit]]:
         for written in (obj for obj in self.written if ref_of(obj) == ref):
             yield from ((written, change) for change in differences(self.saved[ref], written))
 
 
-def _is_in_place(change: Obj, written: Obj, live: Obj) -> bool:
-    path = change["path"]
+def _is_in_place(change: Edit, written: Obj, live: Obj) -> bool:
+    path = change.path
     return (
         # Without our record of edits the object has been replaced whole, and an equal value is its owner's.
         annotations_of(live).get(names.CHANGES_ANNOTATION) == annotations_of(written).get(names.CHANGES_ANNOTATION)
-        and value_at(live, path) == change["is"]
+        and value_at(live, path) == change.now
         and (value_at(live, path[:-1]) is not None or value_at(written, path[:-1]) is None)
     )
 
@@ -93,6 +93,6 @@ def as_written(saved: Obj, live: Obj, since: str) -> Obj:
     result = saved
     for change in differences(saved, present):
         # Nobody is noted for a removed field, so that stays away.
-        if is_written_by_us(live, change["path"]):
-            result = put(result, change["path"], change["is"])
+        if is_written_by_us(live, change.path):
+            result = put(result, change.path, change.now)
     return result

@@ -11,7 +11,7 @@ from .._common.yaml_io import dump_inline
 from .._kube import names, scalers
 from .._kube.edits import changes_of, undone_changes
 from .._kube.marks import is_marked
-from .._kube.merge import differences, field_text, value_at
+from .._kube.merge import Edit, differences, field_text, value_at
 from .._kube.objects import Obj, Ref, annotations_of, ref_of
 from .._kube.statements import older_note
 from .._observe.roster import Roster
@@ -51,15 +51,15 @@ def scaler_findings(target: AuditTarget) -> Iterator[Finding]:
         yield finding("no-metrics-api", map(ref_of, horizontal), *NO_METRICS)
 
 
-def _overwritten(obj: Obj) -> list[Obj]:
-    """Each field's `path`, what it `was` when we had set it, and what it `is`."""
+def _overwritten(obj: Obj) -> list[Edit]:
+    """What others have made of the values that we set."""
     found = []
     # A removed field that is back may only be the API's default. If it is more, the plan shows it.
-    for change in (each for each in undone_changes(obj) if each["is"] is not None):
-        path, value = change["path"], value_at(obj, change["path"])
+    for change in (each for each in undone_changes(obj) if each.now is not None):
+        path, value = change.path, value_at(obj, change.path)
         field = next(step for step in reversed(path) if isinstance(step, str))
-        if field != names.HOLD_ANNOTATION and not scalers.still_holds(field, change["was"], change["is"], value):
-            found.append({"path": path, "was": None if change.get("digests") else change["is"], "is": value})
+        if field != names.HOLD_ANNOTATION and not scalers.still_holds(field, change.was, change.now, value):
+            found.append(Edit(path, None if change.digests else change.now, value))
     return found
 
 
@@ -70,16 +70,14 @@ def reset_values(target: AuditTarget, refs: Collection[Ref]) -> str:
         for each in target.differences
         if each.ref in refs and each.before and each.after
     }
-    lines = [_in_words(ref, each) for ref, found in changes.items() for each in found if each["path"][0] != "metadata"]
+    lines = [_in_words(ref, each) for ref, found in changes.items() for each in found if each.path[0] != "metadata"]
     return f"Now {change_list(lines)}." if lines else ""
 
 
-def _in_words(ref: Ref, change: Obj) -> str:
-    if change["path"] != names.COREFILE_PATH:
-        return (
-            f"the {ref.kind}'s {field_text(change['path'])} is {shown(change['is'])} instead of {shown(change['was'])}"
-        )
-    lines = changed_lines(change["was"], change["is"]) if change["was"] and change["is"] else ""
+def _in_words(ref: Ref, change: Edit) -> str:
+    if change.path != names.COREFILE_PATH:
+        return f"the {ref.kind}'s {field_text(change.path)} is {shown(change.now)} instead of {shown(change.was)}"
+    lines = changed_lines(change.was, change.now) if change.was and change.now else ""
     return f"the Corefile is not as the run left it{lines and f' ({lines})'}"
 
 
@@ -95,7 +93,7 @@ def changed_lines(before: str, after: str) -> str:
 
 def kept_out(config: Obj | None) -> str:
     """The lines by which the installer has tried to change a Corefile that a policy of 0.2.0 held."""
-    saved = next((each["was"] for each in changes_of(config) if each["path"] == names.COREFILE_PATH), "")
+    saved = next((each.was for each in changes_of(config) if each.path == names.COREFILE_PATH), "")
     stated = older_note(config, names.COREFILE_PATH)
     return changed_lines(saved, stated) if saved and stated else ""
 
@@ -125,5 +123,5 @@ def edit_findings(target: AuditTarget) -> Iterator[Finding]:
 
 def _gives_way(live: Obj, planned: Mapping[Ref, Obj | None]) -> bool:
     """Whether the installer has changed only defaults of ours, which the hold lets it."""
-    yielded = [each["path"] for each in changes_of(planned.get(ref_of(live))) if each.get("gave_way")]
-    return all(each["path"] in yielded for each in _overwritten(live))
+    yielded = [each.path for each in changes_of(planned.get(ref_of(live))) if each.gave_way]
+    return all(each.path in yielded for each in _overwritten(live))

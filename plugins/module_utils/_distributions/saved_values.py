@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from .._checks.drift import shown
@@ -10,7 +11,7 @@ from .._kube import names
 from .._kube.edits import changes_of, is_in_place
 from .._kube.field_owners import is_written_by
 from .._kube.list_items import by_item
-from .._kube.merge import field_text, put, value_at
+from .._kube.merge import Edit, field_text, put, value_at
 from .._kube.objects import Obj, ref_of
 from .._kube.pods import image_path
 from .._observe.observation import Observation
@@ -28,9 +29,7 @@ class HiddenUpgrade(NamedTuple):
 def give_back(seen: Observation, planned: Obj, upgrade: HiddenUpgrade | None, title: str) -> tuple[Obj, list[str]]:
     """`planned` has the saved values in the fields that we no longer set. It gets the right image, and notes."""
     live = seen.installed or {}
-    unknown = [
-        each["path"] for each in _released(seen, live, planned) if is_in_place(live, each) and "known" not in each
-    ]
+    unknown = [each.path for each in _released(seen, live, planned) if is_in_place(live, each) and not each.known]
     if upgrade is None:
         return planned, []
     if upgrade.image and image_path(live) in unknown:
@@ -55,20 +54,20 @@ def overwritten_notes(given: PlanInput, planned: Obj, title: str) -> list[str]:
     live = given.seen.find(ref_of(planned)) or {}
     lines = [
         "the Corefile keeps the edits that were made by hand"
-        if (path := change["path"]) == names.COREFILE_PATH
-        else f"{field_text(path)} stays {shown(value_at(planned, path))}, where {title} has {shown(change['was'])}"
+        if (path := change.path) == names.COREFILE_PATH
+        else f"{field_text(path)} stays {shown(value_at(planned, path))}, where {title} has {shown(change.was)}"
         for change in _released(given.seen, live, planned)
-        if not is_in_place(planned, change | {"is": change["was"]})
+        if not is_in_place(planned, replace(change, now=change.was))
         and not is_in_place(live, change)
-        and not is_written_by(live, change["path"], given.installers)
+        and not is_written_by(live, change.path, given.installers)
     ]
     return note_if(lines, f"{ref_of(planned)} was changed by hand since the last run: {change_list(lines)}.")
 
 
-def _released(seen: Observation, live: Obj, planned: Obj) -> list[Obj]:
-    kept = [change["path"] for change in by_item(changes_of(planned))]
+def _released(seen: Observation, live: Obj, planned: Obj) -> list[Edit]:
+    kept = [change.path for change in by_item(changes_of(planned))]
     changes = present_changes(seen, live)
-    return [each for each in changes if each["path"] not in kept and each["path"][-1] != names.HOLD_ANNOTATION]
+    return [each for each in changes if each.path not in kept and each.path[-1] != names.HOLD_ANNOTATION]
 
 
 def other_image_notes(deployment: Obj, upgrade: HiddenUpgrade | None, title: str) -> list[str]:

@@ -18,19 +18,19 @@ from .._common.text import checksum
 from . import names
 from .edits import Record, is_in_place
 from .field_owners import creators_of, managers_of
+from .merge import Edit
 from .objects import Obj, Ref, labels_of, ref_of
 
 _COPY_KEY = "deployment.json"
-_SIDES = ("was", "is")
 
 
 def is_annex(obj: Obj | None) -> bool:
     return names.ANNEX_LABEL in labels_of(obj)
 
 
-def new_annex(corefile_change: Obj | None, of_deployment: Record) -> list[Obj]:
+def new_annex(corefile: Edit | None, of_deployment: Record) -> list[Obj]:
     """None if there is nothing to keep."""
-    data = {f"Corefile.{side}": corefile_change[side] for side in _SIDES} if corefile_change else {}
+    data = {"Corefile.was": corefile.was, "Corefile.is": corefile.now} if corefile else {}
     if lasting := [each for each in of_deployment.changes if _outlasts_an_undo(each)]:
         data[_COPY_KEY] = str(replace(of_deployment, changes=lasting))
     ref = Ref("ConfigMap", f"{names.OUR_NAME}-record-{checksum(json.dumps(data))[:10]}", names.NAMESPACE)
@@ -38,8 +38,8 @@ def new_annex(corefile_change: Obj | None, of_deployment: Record) -> list[Obj]:
     return [ref.new(metadata=metadata, data=data)] if data else []
 
 
-def as_digests(change: Obj) -> Obj:
-    return change | {side: checksum(change[side]) for side in _SIDES} | {"digests": True}
+def as_digests(change: Edit) -> Edit:
+    return replace(change, was=checksum(change.was), now=checksum(change.now), digests=True)
 
 
 def whole_record(live: Obj, annexes: Sequence[Obj], is_dns: bool) -> Record:
@@ -52,22 +52,22 @@ def whole_record(live: Obj, annexes: Sequence[Obj], is_dns: bool) -> Record:
     copies = (Record.parse(each["data"].get(_COPY_KEY, "null"), ref_of(each)) for each in annexes)
     for copy in copies:
         lost = [each for each in copy.changes if is_in_place(live, each)]
-        kept = [each for each in record.changes if each["path"] not in (change["path"] for change in lost)]
+        kept = [each for each in record.changes if each.path not in (change.path for change in lost)]
         record = Record(kept + lost, record.applied, record.stated + copy.stated)
     return record
 
 
-def _outlasts_an_undo(change: Obj) -> bool:
-    return change["path"][:2] not in (["spec", "template"], ["metadata", "annotations"])
+def _outlasts_an_undo(change: Edit) -> bool:
+    return change.path[:2] not in (["spec", "template"], ["metadata", "annotations"])
 
 
-def _with_texts(change: Obj, live: Obj, annexes: Sequence[Obj]) -> Obj:
-    if not change.get("digests"):
+def _with_texts(change: Edit, live: Obj, annexes: Sequence[Obj]) -> Edit:
+    if not change.digests:
         return change
     texts = {checksum(text): text for annex in annexes for text in annex["data"].values()}
-    if any(change[side] not in texts for side in _SIDES):
+    if change.was not in texts or change.now not in texts:
         raise DnsError(
             f"The ConfigMap {names.OUR_NAME}-record-* with the earlier Corefile of {ref_of(live)} is gone.",
             f"Remove the annotation {names.CHANGES_ANNOTATION} there; the present Corefile then counts as yours.",
         )
-    return {"path": change["path"], **{side: texts[change[side]] for side in _SIDES}}
+    return Edit(change.path, texts[change.was], texts[change.now])

@@ -15,17 +15,18 @@ from .._common.errors import DnsError
 from .._common.text import checksum
 from . import names
 from .list_items import by_item
-from .merge import FieldPath, differences, matches_stored, picks, put, value_at
+from .merge import Edit, FieldPath, differences, matches_stored, picks, put, value_at
 from .objects import Obj, Ref, annotations_of, ref_of, without_server_fields
 
 COUNT_PATH = ["spec", "replicas"]
 RECORD_PATH = ["metadata", "annotations", names.CHANGES_ANNOTATION]
+# A record has each of these only where it is true.
+_FLAGS = ("digests", "gave_way", "interim")
 
 
 @dataclass(frozen=True)
 class Record:
-    # Each has a `path`, what it `was` and what it `is`. With `digests`, these two are the SHA-256 of long texts.
-    changes: list[Obj] = field(default_factory=list)
+    changes: list[Edit] = field(default_factory=list)
     # Which of the installer's writes was the latest at the time, and which of the changed fields that one stated.
     applied: str = ""
     stated: list[list[Any]] = field(default_factory=list)
@@ -40,9 +41,7 @@ class Record:
             stored = json.loads(text) or {"format": names.RECORD_FORMAT, "changes": []}
             if stored["format"] not in (names.FORMAT, names.RECORD_FORMAT):
                 raise DnsError(f"{ref} was changed by a newer release of this collection.", "Upgrade it.")
-            changes = [
-                {**each, "path": list(each["path"]), "was": each["was"], "is": each["is"]} for each in stored["changes"]
-            ]
+            changes = list(map(_parse_edit, stored["changes"]))
             # Format 1 has the time of an apply that a policy kept out under a name of its own.
             return cls(changes, stored.get("applied") or stored.get("held_apply", ""), stored.get("stated", []))
         except (ValueError, TypeError, KeyError) as error:
@@ -52,29 +51,38 @@ class Record:
             ) from error
 
     def __str__(self) -> str:
-        stored = {"format": names.RECORD_FORMAT, **{key: value for key, value in vars(self).items() if value}}
+        fields = vars(self) | {"changes": list(map(_stored_edit, self.changes))}
+        stored = {"format": names.RECORD_FORMAT, **{key: value for key, value in fields.items() if value}}
         return json.dumps(stored, sort_keys=True, separators=(",", ":"))
 
     def on(self, obj: Obj) -> Obj:
         return put(obj, RECORD_PATH, str(self) if self.changes else None)
 
 
-def changes_of(obj: Obj | None) -> list[Obj]:
+def _parse_edit(stored: Obj) -> Edit:
+    return Edit(list(stored["path"]), stored["was"], stored["is"], **{flag: True for flag in _FLAGS if flag in stored})
+
+
+def _stored_edit(edit: Edit) -> Obj:
+    return {"path": edit.path, "was": edit.was, "is": edit.now} | {flag: True for flag in _FLAGS if getattr(edit, flag)}
+
+
+def changes_of(obj: Obj | None) -> list[Edit]:
     return Record.of(obj).changes
 
 
-def is_in_place(live: Obj, change: Obj) -> bool:
+def is_in_place(live: Obj, change: Edit) -> bool:
     """Whether the field still has the value that we gave it."""
-    *parent, step = change["path"]
-    found = value_at(live, change["path"])
-    if change.get("digests"):
-        return bool(checksum(found or "") == change["is"])
-    if isinstance(step, dict) and change["is"] is not None:
-        return any(matches_stored(item, change["is"]) for item in value_at(live, parent) or [])
-    return matches_stored(found, change["is"])
+    *parent, step = change.path
+    found = value_at(live, change.path)
+    if change.digests:
+        return bool(checksum(found or "") == change.now)
+    if isinstance(step, dict) and change.now is not None:
+        return any(matches_stored(item, change.now) for item in value_at(live, parent) or [])
+    return matches_stored(found, change.now)
 
 
-def undone_changes(live: Obj) -> list[Obj]:
+def undone_changes(live: Obj) -> list[Edit]:
     """Those that somebody has overwritten since, with lists item by item."""
     return [change for change in by_item(changes_of(live)) if not is_in_place(live, change)]
 
@@ -83,25 +91,25 @@ def holds_changes(live: Obj, planned: Obj) -> bool:
     return all(is_in_place(live, change) for change in changes_of(planned))
 
 
-def taken_back(obj: Obj, changes: Iterable[Obj]) -> Obj:
+def taken_back(obj: Obj, changes: Iterable[Edit]) -> Obj:
     """A field that somebody has set since keeps that value, and so do the items that others have added to a list."""
     for change in changes:
         is_whole = is_in_place(obj, change)
         for each in [change] if is_whole else by_item([change]):
-            obj = _taken_back(obj, each) if is_in_place(obj, each) and _has_its_place(obj, each["path"]) else obj
+            obj = _taken_back(obj, each) if is_in_place(obj, each) and _has_its_place(obj, each.path) else obj
     return obj
 
 
-def _taken_back(obj: Obj, change: Obj) -> Obj:
-    *parent, step = change["path"]
-    if isinstance(step, str) or change["is"] is None:
-        return put(obj, change["path"], change["was"])
+def _taken_back(obj: Obj, change: Edit) -> Obj:
+    *parent, step = change.path
+    if isinstance(step, str) or change.now is None:
+        return put(obj, change.path, change.was)
     items = list(value_at(obj, parent))
-    index = next(index for index, item in enumerate(items) if matches_stored(item, change["is"]))
+    index = next(index for index, item in enumerate(items) if matches_stored(item, change.now))
     del items[index]
     # The installer's own item may have come beside ours.
-    if change["was"] is not None and not any(picks(step, item) for item in items):
-        items.insert(index, change["was"])
+    if change.was is not None and not any(picks(step, item) for item in items):
+        items.insert(index, change.was)
     return put(obj, parent, items or None)
 
 
@@ -116,7 +124,7 @@ def edited(base: Obj, wanted: Obj) -> Obj:
     return Record(differences(before, after)).on(after)
 
 
-def with_record(obj: Obj, changes: list[Obj]) -> Obj:
+def with_record(obj: Obj, changes: list[Edit]) -> Obj:
     return replace(Record.of(obj), changes=changes).on(obj)
 
 
@@ -126,24 +134,24 @@ def pinned(planned: Obj, path: FieldPath, live: Obj) -> Obj:
     The first release did not, and its record is not written again for this alone.
     """
     changes, value = changes_of(planned), value_at(planned, path)
-    if list(path) in (change["path"] for change in changes) or changes == changes_of(live):
+    if list(path) in (change.path for change in changes) or changes == changes_of(live):
         return planned
-    return with_record(planned, [*changes, {"path": list(path), "was": value, "is": value}])
+    return with_record(planned, [*changes, Edit(list(path), value, value)])
 
 
-def departures(planned: Obj, live: Obj) -> list[Obj]:
+def departures(planned: Obj, live: Obj) -> list[Edit]:
     """How the live object differs from the planned one, as changes to take back. The Corefile is written whole."""
     found = differences(without_server_fields(planned), without_server_fields(live))
     # Another order of a list's items is no reason to replace the pods, while that list has some of ours.
-    ours = [each["path"] for each in changes_of(planned)]
-    found = [each for each in found if by_item([each]) or each["path"] not in ours]
-    return [each for each in found if each["path"] not in (names.COREFILE_PATH, RECORD_PATH)]
+    ours = [each.path for each in changes_of(planned)]
+    found = [each for each in found if by_item([each]) or each.path not in ours]
+    return [each for each in found if each.path not in (names.COREFILE_PATH, RECORD_PATH)]
 
 
-def reapplied(live: Obj, planned: Obj, found: Iterable[Obj]) -> Obj:
+def reapplied(live: Obj, planned: Obj, found: Iterable[Edit]) -> Obj:
     """The plan on the object as it is now, so that what others wrote meanwhile stays. `found` are its departures."""
-    result = taken_back(live, [*(each for each in changes_of(live) if each.get("interim")), *found])
+    result = taken_back(live, [*(each for each in changes_of(live) if each.interim), *found])
     for change in by_item(changes_of(planned)):
-        if not change.get("digests") and not is_in_place(result, change):
-            result = put(result, change["path"], change["is"])
+        if not change.digests and not is_in_place(result, change):
+            result = put(result, change.path, change.now)
     return put(result, RECORD_PATH, value_at(planned, RECORD_PATH))

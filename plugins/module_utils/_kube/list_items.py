@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from .merge import ITEM_KEYS
+from .merge import ITEM_KEYS, Edit
 from .nodes import LOST_NODE_TAINTS
 from .objects import Obj
 
@@ -21,7 +21,7 @@ def step_to(list_name: Any, item: Any) -> Obj | None:
     return {key: item[key]} if key in item else None
 
 
-def by_item(changes: Iterable[Obj]) -> list[Obj]:
+def by_item(changes: Iterable[Edit]) -> list[Edit]:
     """A change of a list stays whole where its items cannot be told apart."""
     return [each for change in changes for each in _split(change)]
 
@@ -36,13 +36,13 @@ def in_order_of(model: list[Any], items: list[Any], list_name: str) -> list[Any]
     return sorted(items, key=lambda item: [*steps, step := step_to(list_name, item)].index(step))
 
 
-def _split(change: Obj) -> list[Obj]:
-    name = change["path"][-1]
-    before, after = _by_step(name, change["was"]), _by_step(name, change["is"])
+def _split(change: Edit) -> list[Edit]:
+    name = change.path[-1]
+    before, after = _by_step(name, change.was), _by_step(name, change.now)
     if before is None or after is None or not (before or after):
         return [change]
     return [
-        {"path": [*change["path"], step_to(name, item)], "was": before.get(step), "is": after.get(step)}
+        Edit([*change.path, step_to(name, item)], before.get(step), after.get(step))
         for step, item in (after | {step: item for step, item in before.items() if step not in after}).items()
         if before.get(step) != after.get(step)
     ]

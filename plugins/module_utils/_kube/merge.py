@@ -27,6 +27,23 @@ SHARED_MAPS = ("annotations", "labels", "nodeSelector", "resources", "limits", "
 
 
 @dataclass(frozen=True)
+class Edit:
+    """One field, as it was and as it is now. None stands for a field that is absent."""
+
+    path: list[Any]
+    was: Any
+    now: Any
+    # Both values are the SHA-256 of long texts, which the annex has.
+    digests: bool = False
+    # Our default has given way to a value that the installer stated later.
+    gave_way: bool = False
+    # It lasts only for a change of mode.
+    interim: bool = False
+    # `was` is what the installer states at present, and not only what we once found.
+    known: bool = False
+
+
+@dataclass(frozen=True)
 class Whole:
     """In a patch: this very value, whatever is there."""
 
@@ -97,8 +114,8 @@ def put(obj: Obj, path: FieldPath, value: Any) -> Obj:
     return dict(merge(obj, patch))
 
 
-def differences(before: Any, after: Any, path: FieldPath = ()) -> list[Obj]:
-    """Each field's `path`, what it `was` and what it `is`. A list that is not merged by item is one field."""
+def differences(before: Any, after: Any, path: FieldPath = ()) -> list[Edit]:
+    """A list that is not merged by item is one field."""
     field = path[-1] if path and isinstance(path[-1], str) else ""
     if field in SHARED_MAPS:
         before, after = before or {}, after or {}
@@ -110,7 +127,7 @@ def differences(before: Any, after: Any, path: FieldPath = ()) -> list[Obj]:
     elif (key := ITEM_KEYS.get(field)) and _has_distinct_items(before, key) and _has_distinct_items(after, key):
         steps = [{key: name} for name in dict.fromkeys(item[key] for item in (*before, *after))]
     else:
-        return [{"path": list(path), "was": before, "is": after}]
+        return [Edit(list(path), before, after)]
     return [
         change
         for step in steps

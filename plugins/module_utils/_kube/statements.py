@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._common.text import checksum
@@ -18,7 +18,7 @@ from .defaults import without_defaults
 from .edits import Record, is_in_place
 from .field_owners import main_apply, owned_part
 from .list_items import by_item
-from .merge import FieldPath, matches_stored, path_text, value_at
+from .merge import Edit, FieldPath, matches_stored, path_text, value_at
 from .objects import Obj, annotations_of
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -46,7 +46,7 @@ class Statement:
     def is_newer_than(self, record: Record) -> bool:
         return bool(self.manifest) and not self.is_hidden and (self.is_noted or self.version != record.applied)
 
-    def renewed(self, record: Record, live: Obj) -> list[Obj]:
+    def renewed(self, record: Record, live: Obj) -> list[Edit]:
         """The changes item by item, each with the installer's present value as what it `was`."""
         return [self._renewed(_with_older_note(change, live), record, live) for change in by_item(record.changes)]
 
@@ -59,21 +59,21 @@ class Statement:
         is_evidence = self.source == OWNERSHIP and is_owned_alone and not self.is_hidden
         return is_evidence and self.states(path) and path not in record.stated
 
-    def _renewed(self, change: Obj, record: Record, live: Obj) -> Obj:
-        path, stated = change["path"], value_at(self.manifest, change["path"])
+    def _renewed(self, change: Edit, record: Record, live: Obj) -> Edit:
+        path, stated = change.path, value_at(self.manifest, change.path)
         if path[-1] == names.HOLD_ANNOTATION or not (self.is_newer_than(record) or self._has_gained(path, record)):
             return change
         if stated is None:
             # Otherwise the value was a person's or the API's default, which a merge leaves alone.
             is_dropped = path in record.stated or self.source in (REPLACEMENT, MERGE)
-            return change | {"was": None, "known": True} if is_dropped else change
-        if self.source == MERGE and matches_stored(stated, change["is"]):
+            return replace(change, was=None, known=True) if is_dropped else change
+        if self.source == MERGE and matches_stored(stated, change.now):
             return change
         found = value_at(live, path)
         if isinstance(found, dict) and matches_stored(found, stated) and not is_in_place(live, change):
             # The installer's item was merged into ours.
-            change = change | {"is": found}
-        return change | {"was": change["was"] if _is_same(change["was"], stated) else stated, "known": True}
+            change = replace(change, now=found)
+        return replace(change, was=change.was if _is_same(change.was, stated) else stated, known=True)
 
 
 def statement_of(live: Obj, released: Statement | None = None) -> Statement:
@@ -113,12 +113,12 @@ def older_note(live: Obj | None, path: FieldPath) -> str | None:
     return annotations_of(live).get(names.OLDER_NOTE_PREFIX + checksum(path_text(path))[:10])
 
 
-def _with_older_note(change: Obj, live: Obj) -> Obj:
-    if not (text := older_note(live, change["path"])):
+def _with_older_note(change: Edit, live: Obj) -> Edit:
+    if not (text := older_note(live, change.path)):
         return change
-    sample = change["was"] if change["is"] is None else change["is"]
-    is_text = isinstance(sample, str) and change["path"][-1] not in _NUMBER_OR_TEXT
-    return change | {"was": text if is_text or not re.fullmatch("-?[0-9]+|true|false", text) else json.loads(text)}
+    sample = change.was if change.now is None else change.now
+    is_text = isinstance(sample, str) and change.path[-1] not in _NUMBER_OR_TEXT
+    return replace(change, was=text if is_text or not re.fullmatch("-?[0-9]+|true|false", text) else json.loads(text))
 
 
 def _is_same(saved: Any, stated: Any) -> bool:

@@ -56,11 +56,11 @@ def _refuse_oversized(what: str, text: str, most: int) -> None:
 
 def is_safe_to_hold(given: PlanInput, config: Obj) -> bool:
     """Whether our edit works with any pod that the installer may bring along with the same Corefile of its own."""
-    change = next((each for each in changes_of(config) if each["path"] == COREFILE_PATH), None)
+    change = next((each for each in changes_of(config) if each.path == COREFILE_PATH), None)
     if change is None or (_sets_image(given.settings) and _may_need_that_image(given.settings)):
         return False
     # Where a flag or a variable gives the installer's port, that can move while a number of ours stays.
-    return _ports(change["is"]) - _RELAY_PORTS <= _ports(change["was"]) or _has_numbered_ports(change["was"])
+    return _ports(change.now) - _RELAY_PORTS <= _ports(change.was) or _has_numbered_ports(change.was)
 
 
 def _sets_image(settings: Settings) -> bool:

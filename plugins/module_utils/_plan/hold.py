@@ -15,7 +15,7 @@ from .._kube import names
 from .._kube.edits import COUNT_PATH, changes_of, is_in_place, with_record
 from .._kube.field_owners import is_written_by
 from .._kube.list_items import by_item, step_to
-from .._kube.merge import ITEM_KEYS, REPLACE, FieldPath, field_text, overlap, put, value_at
+from .._kube.merge import ITEM_KEYS, REPLACE, Edit, FieldPath, field_text, overlap, put, value_at
 from .._kube.nodes import LOST_NODE_TAINTS
 from .._kube.objects import Obj, annotations_of, pod_spec_of, ref_of
 from .._kube.pods import dns_container, image_of, image_path, version_of
@@ -61,9 +61,7 @@ def plan_hold(given: PlanInput, edited: Sequence[Obj], count: HeldCount) -> Hold
         if given.policy_api and is_shaped:
             planned = _with_unchanged(giving_way(given, planned), firm)
             wiring = _wiring(given, planned)
-            fields = [
-                _held(change, firm, wiring) for change in by_item(changes_of(planned)) if "gave_way" not in change
-            ]
+            fields = [_held(change, firm, wiring) for change in by_item(changes_of(planned)) if not change.gave_way]
             result.holds.append(Hold(ref, given.installers, fields, count if is_dns else None, wiring))
             planned = _with_stated_count(given, _with_mark(planned)) if is_dns else _with_mark(planned)
         else:
@@ -85,7 +83,7 @@ def _set_by_variables(given: PlanInput, planned: Obj) -> list[list[Any]]:
         return []
     if ref != given.refs.deployment:
         bounded = settings.replicas or settings.min_replicas or settings.autoscale or settings.mode == "per_node"
-        return [each["path"] for each in changes_of(planned) if bounded]
+        return [each.path for each in changes_of(planned) if bounded]
     container = {"name": dns_container(pod_spec_of(planned))["name"], "resources": settings.resources}
     container |= {"image": settings.image} if settings.image else {}
     pod = {"containers": [container], "nodeSelector": settings.node_selector, "tolerations": settings.tolerations}
@@ -107,26 +105,26 @@ def giving_way(given: PlanInput, planned: Obj) -> Obj:
     live, firm = given.seen.find(ref_of(planned)) or {}, _set_by_variables(given, planned)
     is_held = names.HOLD_ANNOTATION in annotations_of(live)
     paths = [
-        each["path"]
+        each.path
         for each in changes_of(live)
-        if each.get("gave_way")
+        if each.gave_way
         or (
             is_held
             and not is_in_place(live, each)
-            and not isinstance(each["is"], (list, dict))
-            and value_at(live, each["path"]) not in (None, each["was"])
-            and is_written_by(live, each["path"], given.installers)
+            and not isinstance(each.now, (list, dict))
+            and value_at(live, each.path) not in (None, each.was)
+            and is_written_by(live, each.path, given.installers)
         )
     ]
     paths = [
         path for path in paths if value_at(live, path) is not None and not any(overlap(path, each) for each in firm)
     ]
-    changes = [each for each in changes_of(planned) if each["path"] not in paths]
+    changes = [each for each in changes_of(planned) if each.path not in paths]
     base = original(given.seen, live)
     for path in paths:
         theirs = value_at(base, path)
         planned = put(planned, path, theirs)
-        changes.append({"path": path, "was": theirs, "is": theirs, "gave_way": True})
+        changes.append(Edit(path, theirs, theirs, gave_way=True))
     return with_record(planned, changes)
 
 
@@ -134,14 +132,14 @@ def _with_unchanged(planned: Obj, firm: Sequence[list[Any]]) -> Obj:
     """A field that a variable leaves as it was is recorded too, so that the installer's later value is not lost."""
     changes = changes_of(planned)
     for path in firm:
-        if not any(overlap(path, each["path"]) for each in by_item(changes)):
-            changes.append({"path": path, "was": value_at(planned, path), "is": value_at(planned, path)})
+        if not any(overlap(path, each.path) for each in by_item(changes)):
+            changes.append(Edit(path, value_at(planned, path), value_at(planned, path)))
     return with_record(planned, changes)
 
 
 def _with_mark(planned: Obj) -> Obj:
-    mark = {"path": _HOLD_PATH, "was": None, "is": held_by(ref_of(planned))}
-    return with_record(put(planned, _HOLD_PATH, mark["is"]), [*changes_of(planned), mark])
+    mark = Edit(_HOLD_PATH, None, held_by(ref_of(planned)))
+    return with_record(put(planned, _HOLD_PATH, mark.now), [*changes_of(planned), mark])
 
 
 def _wiring(given: PlanInput, planned: Obj) -> Wiring | None:
@@ -164,17 +162,17 @@ def _wiring(given: PlanInput, planned: Obj) -> Wiring | None:
     return Wiring(_TEMPLATE, inert, image, theirs, max(map(version_of, (theirs, image_of(planned)))))
 
 
-def _held(change: Obj, firm: Sequence[list[Any]], wiring: Wiring | None) -> HeldField:
-    path = change["path"]
+def _held(change: Edit, firm: Sequence[list[Any]], wiring: Wiring | None) -> HeldField:
+    path = change.path
     terms = FIRM if any(overlap(path, each) for each in firm) else DEFAULT
     if wiring and overlap(path, wiring.root):
-        is_addition = change["was"] is None and path[-2] in _ADDITIVE_LISTS
-        frees_nodes = "podAntiAffinity" in path and change["is"] is None
+        is_addition = change.was is None and path[-2] in _ADDITIVE_LISTS
+        frees_nodes = "podAntiAffinity" in path and change.now is None
         if is_addition or frees_nodes:
             terms = DEFAULT
         elif path == wiring.image_path or not wiring.is_inert(path):
             terms = WIRED
-    return HeldField(path, terms, change["was"])
+    return HeldField(path, terms, change.was)
 
 
 def _with_stated_count(given: PlanInput, planned: Obj) -> Obj:
@@ -213,6 +211,6 @@ def describe_hold(given: PlanInput, holds: Sequence[Hold]) -> list[str]:
 
 
 def yielded_notes(edited: Sequence[Obj]) -> list[str]:
-    paths = [each["path"] for obj in edited for each in changes_of(obj) if each.get("gave_way")]
+    paths = [each.path for obj in edited for each in changes_of(obj) if each.gave_way]
     fields = listing(field_text(path) for path in paths)
     return note_if(paths, f"The installer has stated its own value for {fields}, so our default gives way there.")

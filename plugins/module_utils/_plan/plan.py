@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from .._common.errors import DnsError
@@ -13,7 +13,7 @@ from .._kube import names
 from .._kube.dns_refs import USUAL, DnsRefs
 from .._kube.edits import changes_of, reapplied, taken_back, with_record
 from .._kube.marks import refuse_namesake
-from .._kube.merge import Whole, differences, merge, put
+from .._kube.merge import Edit, Whole, differences, merge, put
 from .._kube.nodes import Node
 from .._kube.objects import Obj, Ref, dig, pod_spec_of, ref_of, without_server_fields
 from .._kube.progress import Progress
@@ -68,7 +68,7 @@ class Plan:
     extras: list[Obj] = field(default_factory=list)
     edited: list[Obj] = field(default_factory=list)
     # By edited object: how it differed from the plan. What is still so when the object is written is taken back.
-    departures: dict[str, list[Obj]] = field(default_factory=dict)
+    departures: dict[str, list[Edit]] = field(default_factory=dict)
     # What is to be held. A dry run shows how the API stores those objects, and then the policies take its place.
     holds: list[Hold] = field(default_factory=list)
     # The admission policies and their bindings, which are written once the change is verified, and what they hold.
@@ -163,13 +163,13 @@ class Plan:
         relaxed = merge(deployment, {"spec": {"template": {"spec": without_repulsion(deployment)}}})
         if relaxed == deployment or not self.edits(self.refs.deployment):
             return dict(relaxed)
-        interim = [each | {"interim": True} for each in differences(deployment, relaxed)]
+        interim = [replace(each, interim=True) for each in differences(deployment, relaxed)]
         return with_record(relaxed, [*changes_of(deployment), *interim])
 
     def as_installed(self, live: Obj) -> Obj:
         """What the installer would write over a held object, to try the hold with."""
-        texts = {"was": self.installers_corefile}
-        return taken_back(live, [each | texts if each.get("digests") else each for each in changes_of(live)])
+        changes = [replace(each, was=self.installers_corefile) if each.digests else each for each in changes_of(live)]
+        return taken_back(live, changes)
 
     def comparable(self, obj: Obj) -> Obj:
         return without_server_fields(obj)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from .._common.errors import DnsError
@@ -14,7 +15,7 @@ from .._corefile.model import Directive, parse
 from .._kube import names
 from .._kube.annex import is_annex
 from .._kube.defaults import without_defaults
-from .._kube.merge import differences, put
+from .._kube.merge import Edit, FieldPath, differences, put
 from .._kube.objects import Obj
 from .plan import Difference, Plan
 
@@ -33,7 +34,8 @@ def essentials(changes: Sequence[Difference]) -> list[Difference]:
         if before is None or after is None:
             found.append(Difference(ref, *(obj and _without_name(obj) for obj in (before, after))))
         elif fields := list(map(_narrowed, differences(before, after))):
-            found.append(Difference(ref, _only(fields, "was"), _only(fields, "is")))
+            old, new = _only((each.path, each.was) for each in fields), _only((each.path, each.now) for each in fields)
+            found.append(Difference(ref, old, new))
     return found
 
 
@@ -78,11 +80,11 @@ def _readable(value: Any, field: str = "") -> Any:
     return {key: each for key, each in kept.items() if each or key not in ("annotations", "labels")}
 
 
-def _only(fields: Sequence[Obj], side: str) -> Obj:
+def _only(values: Iterable[tuple[FieldPath, Any]]) -> Obj:
     result: Obj = {}
-    for each in fields:
+    for path, value in values:
         # Where this side lacks the field, the way to it still stands.
-        result = put(put(result, each["path"], ""), each["path"], each[side])
+        result = put(put(result, path, ""), path, value)
     return result
 
 
@@ -93,14 +95,14 @@ def _without_name(obj: Obj) -> Obj:
     return obj
 
 
-def _narrowed(field: Obj) -> Obj:
-    was, now = field["was"], field["is"]
-    if was and now and field["path"][-1] == "tolerations":
+def _narrowed(field: Edit) -> Edit:
+    was, now = field.was, field.now
+    if was and now and field.path[-1] == "tolerations":
         dropped, added = [each for each in was if each not in now], [each for each in now if each not in was]
-        return field | {"was": dropped or None, "is": added or None}
-    if was and now and field["path"] == names.COREFILE_PATH:
+        return replace(field, was=dropped or None, now=added or None)
+    if was and now and field.path == names.COREFILE_PATH:
         with contextlib.suppress(DnsError):
-            return field | {"was": _in_order_of(parse(now), parse(was))}
+            return replace(field, was=_in_order_of(parse(now), parse(was)))
     return field
 
 
@@ -122,10 +124,10 @@ def _in_words(change: Difference) -> Iterator[str]:
         return
     others = []
     for field in differences(change.before, change.after):
-        keys = [step for step in field["path"] if isinstance(step, str)]
-        values = " → ".join("none" if field[side] is None else str(field[side]) for side in ("was", "is"))
+        keys = [step for step in field.path if isinstance(step, str)]
+        values = " → ".join("none" if value is None else str(value) for value in (field.was, field.now))
         if keys == names.COREFILE_PATH:
-            yield _corefile_words(field["was"] or "", field["is"] or "")
+            yield _corefile_words(field.was or "", field.now or "")
         elif keys[-3:-1] in (["resources", "limits"], ["resources", "requests"]):
             yield f"{keys[-1]} {keys[-2].removesuffix('s')} {values}"
         elif keys[-1] in _SHORT:

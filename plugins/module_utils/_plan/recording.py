@@ -9,7 +9,7 @@ from .._kube import names
 from .._kube.annex import as_digests, new_annex
 from .._kube.edits import RECORD_PATH, Record, changes_of, departures
 from .._kube.list_items import by_item
-from .._kube.merge import put, value_at
+from .._kube.merge import Edit, put, value_at
 from .._kube.objects import Obj, annotations_of, ref_of
 from .._kube.statements import OWNERSHIP
 from .._observe.observation import Observation
@@ -22,7 +22,7 @@ def with_records(plan: Plan, seen: Observation) -> Plan:
     edited = [with_stored_record(seen, obj) for obj in plan.edited]
     found = {str(ref_of(obj)): departures(obj, seen.find(ref_of(obj)) or obj) for obj in edited}
     changes = (change for obj in plan.edited for change in changes_of(obj))
-    corefile = next((each for each in changes if each["path"] == names.COREFILE_PATH), None)
+    corefile = next((each for each in changes if each.path == names.COREFILE_PATH), None)
     record = Record.of(next((obj for obj in edited if ref_of(obj) == plan.refs.deployment), None))
     # An earlier release made no annex, and none is added for its own sake.
     is_needed = corefile or seen.annexes or record != Record.of(seen.find(plan.refs.deployment))
@@ -34,11 +34,11 @@ def with_records(plan: Plan, seen: Observation) -> Plan:
 def with_stored_record(seen: Observation, planned: Obj) -> Obj:
     """A record that still says the same stays as it is, so that an upgrade which changed nothing needs no run."""
     live = seen.find(ref_of(planned)) or {}
-    changes = [as_digests(each) if each["path"] == names.COREFILE_PATH else each for each in changes_of(planned)]
+    changes = [as_digests(each) if each.path == names.COREFILE_PATH else each for each in changes_of(planned)]
     if changes and _meaning(changes) == _meaning(changes_of(live)):
         return put(planned, RECORD_PATH, value_at(live, RECORD_PATH))
     stated = statement(seen, live)
-    paths = [each["path"] for each in by_item(changes) if stated.states(each["path"])]
+    paths = [each.path for each in by_item(changes) if stated.states(each.path)]
     if stated.source == OWNERSHIP and value_at(planned, names.COREFILE_PATH) != value_at(live, names.COREFILE_PATH):
         paths = [path for path in paths if path != names.COREFILE_PATH]  # See `disowned`.
     # What the policies have noted is part of the new record.
@@ -48,5 +48,5 @@ def with_stored_record(seen: Observation, planned: Obj) -> Obj:
     return Record(changes, stated.version, paths).on(planned)
 
 
-def _meaning(changes: list[Obj]) -> list[Obj]:
-    return sorted(by_item(changes), key=lambda each: json.dumps(each["path"], sort_keys=True))
+def _meaning(changes: list[Edit]) -> list[Edit]:
+    return sorted(by_item(changes), key=lambda each: json.dumps(each.path, sort_keys=True))

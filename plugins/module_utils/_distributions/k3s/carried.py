@@ -11,7 +11,7 @@ from ..._common.text import note_if, shortened
 from ..._common.yaml_io import dump_inline
 from ..._kube import names
 from ..._kube.marks import is_marked
-from ..._kube.merge import differences, merge, path_text, put
+from ..._kube.merge import Edit, differences, merge, path_text, put
 from ..._kube.objects import Obj, Ref, annotations_of, dig, named, pod_spec_of
 from ..._kube.services import with_working_ports
 from ..._kube.strategy import AUTO, Amount, Strategy
@@ -72,16 +72,16 @@ class Carried:
         ]
         return lines + [describe_change(ref, change) for ref, change in self.changes(base)]
 
-    def changes(self, base: Mapping[Ref, Obj]) -> list[tuple[Ref, Obj]]:
+    def changes(self, base: Mapping[Ref, Obj]) -> list[tuple[Ref, Edit]]:
         patched = {
             ref: merge(obj, patch) for ref, obj in base.items() for patch in self.patches if patch["kind"] == ref.kind
         }
         return [(ref, change) for ref, obj in patched.items() for change in differences(base[ref], obj)]
 
 
-def describe_change(ref: Ref, change: Obj) -> str:
-    was, value = change["was"], change["is"]
-    place = f"the {ref.kind}'s {path_text(change['path']).removeprefix('spec.template.spec.')}"
+def describe_change(ref: Ref, change: Edit) -> str:
+    was, value = change.was, change.now
+    place = f"the {ref.kind}'s {path_text(change.path).removeprefix('spec.template.spec.')}"
     if isinstance(was, list) and isinstance(value, list):
         added, gone = [each for each in value if each not in was], [each for each in was if each not in value]
         parts = [

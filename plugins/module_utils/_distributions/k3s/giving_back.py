@@ -28,9 +28,9 @@ def give_back(plan: K3sPlan, given: PlanInput) -> K3sPlan:
     stock = {ref_of(obj): obj for obj in plan.objects}
     objects, kept = dict(stock), []
     for ref, change in carried.changes(base):
-        is_addition = change["was"] is None and value_at(stock[ref], change["path"]) is None
+        is_addition = change.was is None and value_at(stock[ref], change.path) is None
         if is_addition and given.settings.keep_existing:
-            objects[ref] = put(objects[ref], change["path"], change["is"])
+            objects[ref] = put(objects[ref], change.path, change.now)
             kept.append(describe_change(ref, change))
     lost = [line for line in carried.describe(base) if line not in kept]
     notes = [

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..._common.errors import DnsError
 from ..._kube import names
 from ..._kube.marks import name_taken
-from ..._kube.merge import merge, put, value_at
+from ..._kube.merge import Edit, merge, put, value_at
 from ..._kube.objects import Obj, Ref, ref_of
 from ..._kube.strategy import Strategy
 from ..._observe.observation import Observation
@@ -45,14 +45,14 @@ def find_existing(settings: Settings, seen: Observation, roster: K3sRoster, base
     return Existing(found, unfit)
 
 
-def dropped_fields(found: Carried, base: dict[Ref, Obj], objects: list[Obj]) -> list[Obj]:
+def dropped_fields(found: Carried, base: dict[Ref, Obj], objects: list[Obj]) -> dict[str, list[Edit]]:
     """The operator's fields that the manifest lacks. Laying it over the live objects would leave them there."""
     wanted = {ref_of(obj): obj for obj in objects}
-    return [
-        {"kind": ref.kind, "path": change["path"], "value": value_at(wanted[ref], change["path"])}
-        for ref, change in found.changes(base)
-        if ref != names.DEPLOYMENT and value_at(wanted[ref], change["path"]) != change["is"]
-    ]
+    dropped: dict[str, list[Edit]] = {}
+    for ref, change in found.changes(base):
+        if ref != names.DEPLOYMENT and ref in names.STOCK and value_at(wanted[ref], change.path) != change.now:
+            dropped.setdefault(str(ref), []).append(Edit(change.path, change.now, value_at(wanted[ref], change.path)))
+    return dropped
 
 
 def still_carried(found: Carried, settings: Settings, base: dict[Ref, Obj], objects: list[Obj]) -> list[str]:
@@ -66,8 +66,8 @@ def still_carried(found: Carried, settings: Settings, base: dict[Ref, Obj], obje
     in_effect.update(
         describe_change(ref, change)
         for ref, change in found.changes(base)
-        if merge(value_at(wanted[ref], change["path"]), change["is"], str(change["path"][-1]))
-        == value_at(wanted[ref], change["path"])
+        if merge(value_at(wanted[ref], change.path), change.now, str(change.path[-1]))
+        == value_at(wanted[ref], change.path)
     )
     effective = replace(found.under(settings), image=settings.image or found.image)
     in_effect.update(f"{name} {getattr(effective, name)}" for name in ("image", *Strategy._fields))

@@ -25,9 +25,9 @@ def replaced_edits(differences_found: list[Difference], seen: Observation, manif
     ):
         applied = without_defaults(addons.last_applied_by_k3s(seen.live.get(ref)))
         for change in differences(without_defaults(after), without_defaults(before)):
-            path, value = change["path"], change["is"]
+            path, value = change.path, change.now
             if path == ["data", "Corefile"]:
-                lines += _corefile_edits(value or "", change["was"], seen)
+                lines += _corefile_edits(value or "", change.was, seen)
             # With a new manifest, only k3s's record tells an edit from an earlier setting.
             elif (
                 path[0] != "metadata"
@@ -42,7 +42,7 @@ def is_as_k3s_left_it(seen: Observation) -> bool:
     """Whether k3s could apply its last manifest again and undo nothing. It leaves the fields that this lacks alone."""
     records = [(addons.last_applied_by_k3s(live), live) for live in map(seen.live.get, names.MANAGED) if live]
     return all(applied for applied, _live in records) and all(
-        change["path"][0] == "metadata" or change["was"] is None or addons.is_as_applied(change["is"], change["was"])
+        change.path[0] == "metadata" or change.was is None or addons.is_as_applied(change.now, change.was)
         for applied, live in records
         for change in differences(without_defaults(applied), without_defaults(live))
     )

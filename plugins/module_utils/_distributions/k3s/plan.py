@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..._common.text import change_list, note_if
 from ..._kube import names
-from ..._kube.merge import Whole, merge, put
+from ..._kube.merge import Edit, Whole, merge, put
 from ..._kube.nodes import Node
 from ..._kube.objects import Obj, Ref, annotations_of, dig, labels_of, ref_of, without_server_fields
 from ..._kube.progress import Progress
@@ -37,7 +37,7 @@ class K3sPlan(Plan):
     writes_node_hosts: bool = False
     # The operator's changes that the manifest holds, in words, and those fields of theirs that it sets otherwise.
     carried: list[str] = field(default_factory=list)
-    overwritten: list[Obj] = field(default_factory=list)
+    overwritten: dict[str, list[Edit]] = field(default_factory=dict)
     # The least count that the variables or the defaults allow.
     floor: int = 1
 
@@ -50,8 +50,8 @@ class K3sPlan(Plan):
         result = super().converged(ref, live)
         if result is None or ref not in map(ref_of, self.objects):
             return result
-        for each in (each for each in self.overwritten if each["kind"] == ref.kind and ref in names.STOCK):
-            result = put(result, each["path"], each["value"])
+        for each in self.overwritten.get(str(ref), []):
+            result = put(result, each.path, each.now)
         patch: Obj = {"metadata": _ownership(self.owner, ref, live)}
         # Not in the manifest, which is the same with a policy and without.
         patch["metadata"]["annotations"][names.HOLD_ANNOTATION] = held_by(ref) if ref in self.held else None

@@ -10,7 +10,7 @@ from typing import Any
 from ..._corefile.model import Directive, parse
 from ..._kube import names
 from ..._kube.defaults import without_defaults
-from ..._kube.merge import as_patch, differences, matches_stored, path_text, put, value_at
+from ..._kube.merge import Edit, as_patch, differences, matches_stored, path_text, put, value_at
 from ..._kube.nodes import LOST_NODE_TAINTS
 from ..._kube.objects import Obj, Ref, dig, pod_spec_of, ref_of
 from ..._kube.pods import image_of, version_of
@@ -77,12 +77,12 @@ def _with_changes(ours: Obj, live: Obj) -> Obj:
     for part in _COMPARED[ref_of(live)]:
         for change in differences(dig(ours, *part, default={}), dig(theirs, *part, default={}), part):
             if not _is_stock(change, applied):
-                result = put(result, change["path"], change["is"])
+                result = put(result, change.path, change.now)
     return result
 
 
-def _is_stock(change: Obj, applied: Obj | None) -> bool:
-    path, value, field = change["path"], change["is"], change["path"][-1]
+def _is_stock(change: Edit, applied: Obj | None) -> bool:
+    path, value, field = change.path, change.now, change.path[-1]
     text = path_text(path)
     if path[:1] == ["spec"] and len(path) == 2 and field in _SPEC_FIELDS_APART:
         return True
@@ -94,7 +94,7 @@ def _is_stock(change: Obj, applied: Obj | None) -> bool:
         return value_at(applied, path) is None
     if text.endswith("[config-volume].configMap.items"):
         return all(each == {"key": each["key"], "path": each["key"]} for each in value)
-    respelt = "resources" in path and matches_stored(value, change["was"])
+    respelt = "resources" in path and matches_stored(value, change.was)
     return respelt or any(text.endswith(end) and value in values for end, values in _STOCK_VALUES.items())
 
 

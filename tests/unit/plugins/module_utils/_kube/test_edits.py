@@ -92,7 +92,7 @@ def test_a_run_leaves_nothing_of_the_variables_before_it(earlier, patch):
 
 def test_a_value_that_the_owner_sets_later_is_the_one_to_return_to():
     live = merge(run(BASE, merge(memory("512Mi"), {"spec": {"minReadySeconds": 3}})), memory("300Mi"))
-    assert [change["is"] for change in undone_changes(live)] == ["512Mi"]
+    assert [change.now for change in undone_changes(live)] == ["512Mi"]
     assert stored(original(live)) == merge(BASE, memory("300Mi"))
     assert stored(original(run(live, memory("512Mi")))) == merge(BASE, memory("300Mi"))
 

@@ -33,5 +33,5 @@ containers = st.lists(
 def test_the_differences_turn_one_object_into_the_other_and_change_neither(before, after):
     given_before, result = copy.deepcopy(before), before
     for change in differences(before, after):
-        result = put(result, change["path"], change["is"])
+        result = put(result, change.path, change.now)
     assert (differences(result, after), before) == ([], given_before)
