@@ -16,7 +16,7 @@ from .._common.clock import seconds_since, timestamp
 from .._common.errors import DnsError, LockLost
 from .._kube import names
 from .._kube.api import Api
-from .._kube.marks import delete_if, marked, refuse_namesake
+from .._kube.marks import delete_if, marked, refuse_taken_name
 from .._kube.objects import Obj, annotations_of, dig
 
 LEASE_SECONDS = 40
@@ -61,7 +61,7 @@ class Lock:
     def acquire(self, report_progress: Callable[[str], object] = lambda _text: None) -> bool:
         """Stop for a run that is alive; outwait one that was killed. Returns whether there was one."""
         found = self._api.get(names.LOCK)
-        refuse_namesake(found)
+        refuse_taken_name(found)
         abandoned = found["spec"] if found and _holder_of(found) != self._holder else None
         if abandoned:
             remaining = abandoned["leaseDurationSeconds"] - max(0, seconds_since(abandoned["renewTime"]))

@@ -7,7 +7,7 @@ import json
 from .._common.yaml_io import dump_documents
 from .._kube import names
 from .._kube.api import Api
-from .._kube.marks import delete_if, is_marked, marked, name_taken, refuse_namesake
+from .._kube.marks import delete_if, is_marked, marked, name_taken, refuse_taken_name
 from .._kube.objects import Obj, Ref, dig, ref_of
 from .._observe.observation import Observation
 from .._observe.reading import read_objects
@@ -65,7 +65,7 @@ def drop_undo(api: Api, with_backup: bool = False) -> None:
 
 def _save(api: Api, record: Obj) -> None:
     def replace(found: Obj | None) -> Obj:
-        refuse_namesake(found)
+        refuse_taken_name(found)
         return marked(record)
 
     api.update(ref_of(record), replace)

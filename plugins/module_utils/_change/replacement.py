@@ -183,7 +183,7 @@ class Replacer:
         try:
             self.wait(self._refs.deployment, self._waiter.lasting(MOVE_SECONDS))
         except DnsError as error:
-            retirement.give_back(self._api, pods, self._refs)
+            retirement.reattach(self._api, pods, self._refs)
             self.wait(self._refs.deployment)
             return error.problem
         self.retire_detached()

@@ -39,7 +39,7 @@ def detach(api: Api, pods: Iterable[Obj]) -> None:
         _relabel(api, pod, {names.REVISION_LABEL: None, names.TEMPORARY_LABEL: names.RETIRING})
 
 
-def give_back(api: Api, pods: Iterable[Obj], refs: DnsRefs = USUAL) -> None:
+def reattach(api: Api, pods: Iterable[Obj], refs: DnsRefs = USUAL) -> None:
     """With its labels, a pod is adopted again. Its name still has its ReplicaSet's."""
     for pod in pods:
         revision = None if names.MODE_LABEL in labels_of(pod) else pod["metadata"]["generateName"].split("-")[-2]

@@ -12,7 +12,7 @@ from .._kube import names
 from .._kube import pods as pod_state
 from .._kube.annex import is_annex
 from .._kube.api import Api
-from .._kube.marks import delete_if, is_marked, is_namesake, marked
+from .._kube.marks import delete_if, is_marked, marked, takes_our_name
 from .._kube.merge import Whole, merge, put
 from .._kube.nodes import Node
 from .._kube.objects import Obj, Ref, dig, name_of, ref_of, without_server_fields
@@ -51,7 +51,9 @@ class Transaction:
             self._waiter.sleep(plan.quiet_seconds)
         killed, nodes = records.load_undo(api), read_nodes(api)
         found = read_objects(api, dict.fromkeys([*plan.scope, *(killed.saved if killed else ())]))
-        live = {ref: obj for ref, obj in found.items() if plan.edits(ref) or not (is_namesake(obj) or _is_policy(ref))}
+        live = {
+            ref: obj for ref, obj in found.items() if plan.edits(ref) or not (takes_our_name(obj) or _is_policy(ref))
+        }
         # An annex never changes, and its texts would not fit into the record beside the Corefile's.
         live |= {ref: put(obj, ["data"], None) for ref, obj in live.items() if is_annex(obj)}
         # A killed run may have written a Corefile, and not got to the pods.
@@ -96,7 +98,7 @@ class Transaction:
         self._replacer.converge(plan.serving, functools.partial(self._target, plan.serving, nodes))
 
     def _pods(self) -> list[Obj]:
-        workloads = [obj for obj in read_objects(self._api, self._refs.workloads).values() if not is_namesake(obj)]
+        workloads = [obj for obj in read_objects(self._api, self._refs.workloads).values() if not takes_our_name(obj)]
         return [
             pod
             for pod in read_pods(self._api, self._refs)
@@ -234,7 +236,7 @@ class Transaction:
         failed = loaded_corefiles(api, self._new_pods())
         for ref in (ref for ref in undo.saved if ref not in self._refs.workloads):
             api.update(ref, functools.partial(undo.taken_back, ref))
-        if self._refs.daemon_set in undo.saved and not is_namesake(api.get(self._refs.daemon_set)):
+        if self._refs.daemon_set in undo.saved and not takes_our_name(api.get(self._refs.daemon_set)):
             self._replacer.converge(self._refs.daemon_set, functools.partial(undo.taken_back, self._refs.daemon_set))
         if self._refs.deployment in undo.saved:
             serves = dig(api.get(self._refs.deployment), "spec", "replicas")
@@ -246,7 +248,7 @@ class Transaction:
                 # With no replacement to be had, the old pods stay, and they need an owner.
                 if not (detached := retirement.detached_pods(api, self._refs)):
                     raise
-                retirement.give_back(api, detached, self._refs)
+                retirement.reattach(api, detached, self._refs)
                 self._replacer.wait(self._refs.deployment)
                 self._roll_back_deployment(undo)
         self._remove(made)

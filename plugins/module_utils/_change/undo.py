@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .._kube import names
 from .._kube.field_owners import is_written_by_us
-from .._kube.marks import is_marked, is_namesake
+from .._kube.marks import is_marked, takes_our_name
 from .._kube.merge import Edit, differences, put, value_at
 from .._kube.objects import Obj, Ref, annotations_of, dig, ref_of, without_server_fields
 
@@ -34,7 +34,7 @@ class Undo:
         if live is None:
             # A run removes only its own objects.
             return saved if is_marked(saved) else None
-        if is_marked(saved) and is_namesake(live):
+        if is_marked(saved) and takes_our_name(live):
             return None
         result = present = without_server_fields(live)
         for written, change in self._changes(ref):

@@ -41,7 +41,7 @@ from .._plan.recording import with_stored_record
 from .._plan.sizing import spread_count
 from .._settings.settings import COREFILE_PARTS, Settings
 from .base import Distribution
-from .saved_values import HiddenUpgrade, give_back, older_corefile_notes, other_image_notes, overwritten_notes
+from .saved_values import HiddenUpgrade, allow_for_upgrade, older_corefile_notes, other_image_notes, overwritten_notes
 
 # For an idle Deployment whose earlier count an upgrade has wiped.
 _USUAL_COUNT = 2
@@ -111,7 +111,7 @@ class InPlace(Distribution):
         deployment, live = edited(base, merge(deployment, rolling)), seen.installed or {}
         if any(value_at(overlay, image_path(base)) for overlay in overlays):
             deployment = pinned(deployment, image_path(base), live)
-        deployment, stale = give_back(seen, deployment, self.hidden_upgrade(seen), self.title)
+        deployment, stale = allow_for_upgrade(seen, deployment, self.hidden_upgrade(seen), self.title)
 
         wanted = with_stored_record(seen, giving_way(given, deployment))
         edit = DeploymentEdit(base, wanted, [*overlays, rolling], count.floor)
@@ -185,7 +185,7 @@ class InPlace(Distribution):
         needed = bool(traces) or seen.has_backup or seen.has_leftovers
         config, service, deployment = (edited(obj, obj) for obj in originals)
         upgrade = self.hidden_upgrade(seen) if needed else None
-        deployment, doubts = give_back(seen, without_count_note(deployment), upgrade, self.title)
+        deployment, doubts = allow_for_upgrade(seen, without_count_note(deployment), upgrade, self.title)
         doubts += other_image_notes(deployment, upgrade, self.title)
         doubts += older_corefile_notes(seen, config, upgrade, self.title)
         changed = [config, service, deployment, *untouched_scalers(seen, refs), *_unused_services(seen)]

@@ -26,7 +26,9 @@ class HiddenUpgrade(NamedTuple):
     image: str
 
 
-def give_back(seen: Observation, planned: Obj, upgrade: HiddenUpgrade | None, title: str) -> tuple[Obj, list[str]]:
+def allow_for_upgrade(
+    seen: Observation, planned: Obj, upgrade: HiddenUpgrade | None, title: str
+) -> tuple[Obj, list[str]]:
     """`planned` has the saved values in the fields that we no longer set. It gets the right image, and notes."""
     live = seen.installed or {}
     unknown = [each.path for each in _released(seen, live, planned) if is_in_place(live, each) and not each.known]

@@ -87,7 +87,7 @@ def undone_changes(live: Obj) -> list[Edit]:
     return [change for change in by_item(changes_of(live)) if not is_in_place(live, change)]
 
 
-def holds_changes(live: Obj, planned: Obj) -> bool:
+def has_changes_of(live: Obj, planned: Obj) -> bool:
     return all(is_in_place(live, change) for change in changes_of(planned))
 
 

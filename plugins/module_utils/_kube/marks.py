@@ -27,7 +27,7 @@ def is_marked(obj: Obj | None) -> bool:
     return ref_of(obj or {}) == names.LOCK and names.FIELD_MANAGER in writers_of(obj)
 
 
-def is_namesake(obj: Obj | None) -> bool:
+def takes_our_name(obj: Obj | None) -> bool:
     """Whether it is somebody else's, under a name that we give to an object of our own."""
     ref = ref_of(obj or {})
     return (ref.kind == "DaemonSet" or ref.name.startswith(names.OUR_NAME)) and not is_marked(obj)
@@ -39,8 +39,8 @@ def name_taken(ref: Ref) -> DnsError:
     )
 
 
-def refuse_namesake(obj: Obj | None) -> None:
-    if obj and is_namesake(obj):
+def refuse_taken_name(obj: Obj | None) -> None:
+    if obj and takes_our_name(obj):
         raise name_taken(ref_of(obj))
 
 

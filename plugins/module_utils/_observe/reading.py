@@ -8,7 +8,7 @@ from .._common.errors import ApiError
 from .._kube import names
 from .._kube.api import Api
 from .._kube.dns_refs import USUAL, DnsRefs
-from .._kube.marks import is_marked, is_namesake
+from .._kube.marks import is_marked, takes_our_name
 from .._kube.nodes import Node
 from .._kube.objects import Obj, Ref, condition, dig, name_of, ref_of
 from .._kube.scalers import proportional_scalers
@@ -72,7 +72,7 @@ def observe(api: Api, related: dict[Ref, Obj], dns_addresses: list[str]) -> Obse
     beside += [ref_of(dns.workload)._replace(kind="DaemonSet")] if dns.workload else []
     installed = found.get(ref_of(dns.workload)._replace(kind="Deployment")) if dns.workload else None
     present = [ref for ref in dict.fromkeys((*names.MANAGED, *names.EXTRAS, *beside)) if ref in found]
-    live = {ref: found.pop(ref) for ref in present if not is_namesake(found[ref])}
+    live = {ref: found.pop(ref) for ref in present if not takes_our_name(found[ref])}
     found_records = read_objects(api, names.RECORDS)
     records = {ref: obj for ref, obj in found_records.items() if is_marked(obj)}
     leftovers = [obj for obj in read_temporary(api, namespace) if "deletionTimestamp" not in obj["metadata"]]

@@ -9,7 +9,7 @@ from .._common.errors import DnsError, Problem
 from .._common.text import counted, listing, note_if
 from .._kube import scalers, strategy
 from .._kube.dns_refs import USUAL, DnsRefs
-from .._kube.edits import edited, holds_changes
+from .._kube.edits import edited, has_changes_of
 from .._kube.merge import merge
 from .._kube.nodes import eligible
 from .._kube.objects import Obj, dig, parse_quantity, ref_of
@@ -78,7 +78,7 @@ def _with_other_scalers(given: PlanInput, changed: list[Obj]) -> list[Obj]:
     seen = given.seen
     objects = {ref_of(obj): obj for obj in (*untouched_scalers(seen, given.refs), *changed)}
     for ref, obj in objects.items():
-        if (found := seen.find(ref)) and not holds_changes(found, obj):
+        if (found := seen.find(ref)) and not has_changes_of(found, obj):
             refuse_controlled_scaler(found, seen.find(given.refs.deployment))
     return list(objects.values())
 

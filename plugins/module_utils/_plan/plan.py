@@ -12,7 +12,7 @@ from .._common.yaml_io import dump_documents
 from .._kube import names
 from .._kube.dns_refs import USUAL, DnsRefs
 from .._kube.edits import changes_of, reapplied, taken_back, with_record
-from .._kube.marks import refuse_namesake
+from .._kube.marks import refuse_taken_name
 from .._kube.merge import Edit, Whole, differences, merge, put
 from .._kube.nodes import Node
 from .._kube.objects import Obj, Ref, dig, pod_spec_of, ref_of, without_server_fields
@@ -130,7 +130,7 @@ class Plan:
         if desired is None:
             return None
         if not self.edits(ref):
-            refuse_namesake(live)
+            refuse_taken_name(live)
             whole = _OWNED_WHOLE.get(ref.kind, "spec")
             result = merge(live, {key: Whole(value) if key == whole else value for key, value in desired.items()})
             # Dropping the mark of a `kubectl rollout restart` would restart the pods once more.

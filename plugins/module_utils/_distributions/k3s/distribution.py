@@ -20,7 +20,8 @@ from ..._plan.plan import Plan
 from ..base import Distribution
 from . import addons, layout, node_hosts
 from .carried import RECORD
-from .giving_back import give_back
+from .giving_back import keep_additions
+from .hold import with_hold
 from .image import bundled_image
 from .installers import INVENTORY_VARIABLES, k3s_members
 from .ownership import has_our_addon
@@ -28,7 +29,6 @@ from .plan import K3sPlan
 from .rendering import render_manifest
 from .restore import plan_restore
 from .roster import K3sRoster, node_flag, take_k3s_roster
-from .second_line import with_second_line
 from .survey import survey_k3s, usual_k3s_paths
 from .takeover import plan_takeover
 
@@ -67,10 +67,10 @@ class K3s(Distribution):
         return annotations_of(workload).get(addons.OWNER_ANNOTATION, "")
 
     def plan(self, given: PlanInput) -> K3sPlan:
-        return with_second_line(plan_takeover(given, cast(K3sRoster, given.roster)), given)
+        return with_hold(plan_takeover(given, cast(K3sRoster, given.roster)), given)
 
     def plan_restore(self, given: PlanInput) -> K3sPlan:
-        return give_back(plan_restore(given.settings, given.seen, cast(K3sRoster, given.roster)), given)
+        return keep_additions(plan_restore(given.settings, given.seen, cast(K3sRoster, given.roster)), given)
 
     def is_adopted(self, seen: Observation) -> bool:
         return seen.has_backup or has_our_addon(seen)

@@ -15,7 +15,7 @@ from .manifest import render_template
 from .plan import K3sPlan
 
 
-def give_back(plan: K3sPlan, given: PlanInput) -> K3sPlan:
+def keep_additions(plan: K3sPlan, given: PlanInput) -> K3sPlan:
     """Those that k3s leaves alone stay, as they did before the takeover. It resets the others whenever it starts."""
     if not plan.objects or not our_record(given.seen):
         return plan

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from ..._common.errors import DnsError
 from ..._common.text import listing
 from ..._kube import names
-from ..._kube.marks import is_marked, is_namesake
+from ..._kube.marks import is_marked, takes_our_name
 from ..._kube.objects import annotations_of, dig, ref_of
 from ..._observe.controllers import refuse_controlled
 from ..._observe.observation import Observation
@@ -39,7 +39,7 @@ def refuse_foreign_objects(seen: Observation, service_addresses: list[str], serv
             "would delete it to apply ours.",
             "Use the coredns_deployment module alone on it.",
         )
-    if is_namesake(seen.find(names.DAEMON_SET)):
+    if takes_our_name(seen.find(names.DAEMON_SET)):
         raise DnsError(
             f"{names.DAEMON_SET} was not made by this collection.", "Remove it, or go on managing it yourself."
         )

@@ -17,7 +17,7 @@ _OWNERSHIP = [
 ]
 
 
-def with_second_line(plan: K3sPlan, given: PlanInput) -> K3sPlan:
+def with_hold(plan: K3sPlan, given: PlanInput) -> K3sPlan:
     """A run writes every change through the API first, so k3s has none of its own to make in these fields."""
     if not given.policy_api:
         return plan
