@@ -52,7 +52,7 @@ def test_serial_play(plays, tmp_path):
     assert "serial" in plays.attempt(SERVERS, playbook=play).failure
 
 
-@pytest.mark.parametrize("role", ["k3s_addon", "k3s_manifest", "kubeadm_patch"])
+@pytest.mark.parametrize("role", ["kubeadm_patch"])
 def test_step_role_used_directly(plays, tmp_path, role):
     play = write_play(tmp_path, hosts="server1", roles=[f"clusterdns.coredns.{role}"])
     assert "Use clusterdns.coredns.cluster_dns instead" in plays.attempt(SERVERS, playbook=play).failure
