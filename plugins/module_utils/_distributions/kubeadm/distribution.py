@@ -12,12 +12,14 @@ from ..._common.errors import Problem
 from ..._common.text import checksum, counted, listing, note_if
 from ..._common.yaml_io import load_documents
 from ..._kube import names
+from ..._kube.field_owners import managers_of
 from ..._kube.nodes import minor_version
 from ..._kube.objects import Obj, Ref, dig
-from ..._kube.pods import image_of
+from ..._kube.pods import image_of, image_path, version_of
 from ..._observe.file_marks import foreign_in
 from ..._observe.host import Host, Paths, Survey
 from ..._observe.observation import Observation
+from ..._observe.originals import original
 from ..._observe.roster import Roster
 from ..._observe.server import Server
 from ..._plan.file_plan import FilePlan, name_is_taken, on_servers, refuse_unwritable
@@ -27,7 +29,7 @@ from ..._settings.settings import Settings
 from ..in_place import DeploymentEdit, InPlace, Persistence
 from ..saved_values import HiddenUpgrade
 from . import migration
-from .image import configured_image, shipped_image
+from .image import NEWEST_KNOWN, configured_image, shipped_image
 from .patch import patch_text
 
 _CONFIG = Ref("ConfigMap", "kubeadm-config", names.NAMESPACE)
@@ -75,6 +77,14 @@ class Kubeadm(InPlace):
         plan = super().plan(given)
         problems = _upgrade_problems(given.seen, plan.desired(plan.refs.deployment), plan.desired(plan.refs.config))
         return replace(plan, notes=[*plan.notes, *map(str, problems)])
+
+    def plan_restore(self, given: PlanInput) -> Plan:
+        plan, seen = super().plan_restore(given), given.seen
+        image = image_of(seen.installed)
+        stays = plan.scope and image == image_of(plan.desired(plan.refs.deployment))
+        is_foreign = self.hidden_upgrade(seen) == HiddenUpgrade("") and version_of(_own_image(seen)) < NEWEST_KNOWN
+        doubt = f"The image stays {image}, and this collection cannot tell which one kubeadm would now install."
+        return replace(plan, notes=[*plan.notes, *note_if(stays and is_foreign, doubt)])
 
     def hidden_upgrade(self, seen: Observation) -> HiddenUpgrade | None:
         """Each upgrade writes kubeadm's configuration, and with our patch it may leave no other trace."""
@@ -155,10 +165,18 @@ def _upgrade_problems(seen: Observation, deployment: Obj | None, config: Obj | N
     if _addon_is_disabled(seen):
         return []
     problems = (
-        migration.image_problem(image_of(deployment), shipped_image(seen.version)),
+        migration.image_problem(image_of(deployment), shipped_image(seen.version), _own_image(seen)),
         migration.corefile_problem(dig(config, *names.COREFILE_PATH, default="")),
     )
     return list(filter(None, problems))
+
+
+def _own_image(seen: Observation) -> str:
+    """As kubeadm installed it. Empty if a person has set another since."""
+    live = seen.installed
+    if not live or managers_of(live, image_path(live)) - {*Kubeadm.managers, names.FIELD_MANAGER}:
+        return ""
+    return image_of(original(seen, live))
 
 
 def takes_patches(seen: Observation) -> bool:

@@ -31,18 +31,18 @@ _DEFAULT = re.compile(
 )
 
 
-def image_problem(image: str, shipped: str) -> Problem | None:
-    """`shipped` is the image of this version of kubeadm, if that is known."""
+def image_problem(image: str, shipped: str, installed: str) -> Problem | None:
+    """`shipped` is the image of this version of kubeadm, and `installed` the last that it wrote, if they are known."""
     remedy = (
         "Before an upgrade, run site.yml without that image, or give it a tag of a CoreDNS release, such as v1.11.3."
     )
     if not re.search(r":v?\d+\.\d+\.\d+(@|$)", image):
         return Problem(f"kubeadm upgrade fails on the image {image}, whose tag is no version that it knows.", remedy)
-    if version_of(image.partition("@")[0]) > version_of(shipped) > ():
-        return Problem(
-            f"kubeadm upgrade fails on the image {image} until it ships that CoreDNS or a newer one.", remedy
-        )
-    return None
+    if version_of(image.partition("@")[0]) <= version_of(shipped or installed):
+        return None
+    if not shipped:
+        return Problem(f"This collection cannot tell whether kubeadm upgrade accepts the image {image}.", remedy)
+    return Problem(f"kubeadm upgrade fails on the image {image} until it ships that CoreDNS or a newer one.", remedy)
 
 
 def corefile_problem(corefile: str) -> Problem | None:

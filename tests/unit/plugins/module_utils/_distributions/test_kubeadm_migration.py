@@ -37,3 +37,31 @@ def test_an_edit_that_it_would_take_for_its_default_is_warned_of_with_a_remedy_t
     site = kubeadm().edited(names.CONFIG_MAP, {"data": {"Corefile": OLD_DEFAULT}})
     assert "for an old default of its own" in warnings(site, upstreams="192.0.2.1")
     assert not warnings(site, upstreams="192.0.2.1", forward={"policy": "random"})
+
+
+CANNOT_TELL = "cannot tell whether kubeadm upgrade accepts the image"
+OWN = "registry.k8s.io/coredns/coredns:v1.14.2"
+
+
+def with_image(version, manager="kubeadm"):
+    image = {"f:containers": {'k:{"name":"coredns"}': {"f:image": {}}}}
+    entry = {"manager": manager, "operation": "Update", "fieldsV1": {"f:spec": {"f:template": {"f:spec": image}}}}
+    site = kubeadm(version=version).with_container(image=OWN)
+    return site.edited(names.DEPLOYMENT, {"metadata": {"managedFields": [entry]}})
+
+
+@pytest.mark.parametrize("version", ["v1.30.1", "v1.36.0", "v1.99.0"])
+def test_outside_the_table_a_newer_image_than_its_own_is_in_doubt(version):
+    site, newer = with_image(version), {"image": "coredns:v1.15.0"}
+    assert CANNOT_TELL in warnings(site, **newer)
+    assert CANNOT_TELL in site.after(**newer).audit(**newer).text("upgrade-refused")
+
+
+def test_so_is_one_that_was_set_by_hand():
+    assert CANNOT_TELL in warnings(with_image("v1.36.0", "kubectl-set"))
+
+
+@pytest.mark.parametrize("variables", [{}, {"image": OWN}, {"image": "mirror.example/coredns:v1.13.1"}])
+def test_its_own_image_and_older_ones_are_not(variables):
+    site = with_image("v1.36.0")
+    assert warnings(site, **variables) == warnings(site.after(**variables), **variables) == ""

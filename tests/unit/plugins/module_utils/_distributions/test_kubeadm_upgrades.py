@@ -102,3 +102,10 @@ def test_a_run_that_gives_nothing_back_has_nothing_to_doubt():
 def test_a_corefile_that_an_upgrade_has_left_alone_is_not_called_kubeadms(restoring):
     assert "may be older than its own" in words(upgraded({"log_queries": True}).plan(restoring))
     assert "may be older than its own" not in words(upgraded({}).plan(restoring))
+
+
+def test_past_the_table_a_restore_doubts_an_image_that_stays_unless_it_may_be_kubeadms():
+    site = upgraded({}, kubernetesVersion="v1.36.0")
+    doubt = f"The image stays {STOCK}, and this collection cannot tell which one kubeadm would now install."
+    assert doubt in words(site.with_container(image=STOCK).plan(restoring=True))
+    assert "image stays" not in words(site.with_container(image="coredns:v1.14.2").plan(restoring=True))
