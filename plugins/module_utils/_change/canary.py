@@ -19,7 +19,7 @@ from .._kube.progress import Progress
 from .._kube.services import dns_port, sends_to_unready
 from .._observe.crashes import blame
 from .._observe.installation import mounted_configs
-from .._observe.port_forward import ask_in_shares, http_get
+from .._observe.port_forward import http_get, through_api
 from .._observe.reading import read_objects
 from .._plan.canary_pod import canary_config, canary_pod, without_requests
 from .deviations import loaded_corefile
@@ -118,7 +118,7 @@ def _objection(api: Api, waiter: Waiter, trial: Trial, pod: Obj) -> str:
     if health := dig(container, "livenessProbe", "httpGet"):
         port = named(container.get("ports", []), health["port"]).get("containerPort", health["port"])
         http_get(api, ref_of(pod), port, health["path"])
-    port = dns_port(trial.service, pod["spec"])
-    checks = ask_in_shares(api, ref_of(pod), port, Route("the canary", "tcp"), trial.questions, waiter.heartbeat)
+    route = Route("the canary", "tcp", port=dns_port(trial.service, pod["spec"]))
+    checks = through_api(api, ref_of(pod), waiter.heartbeat).ask([(route, trial.questions)])
     failed = {each.question.about or each.question.name.removeprefix("*."): each.error for each in checks if each.error}
     return "; ".join([f"the query for {what} fails ({error})" for what, error in failed.items()][:3])

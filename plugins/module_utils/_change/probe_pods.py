@@ -5,37 +5,46 @@ from __future__ import annotations
 import functools
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from .._common.errors import ApiError, DnsError
 from .._common.text import checksum
 from .._common.threads import side_by_side
 from .._dns.client import Question, cluster_question
-from .._dns.results import Check, Route, tally
+from .._dns.prober import Sender, probe
+from .._dns.results import Route, tally
 from .._kube import names
 from .._kube import pods as pod_state
 from .._kube.api import Api
 from .._kube.objects import Obj, Ref, name_of
 from .._observe.observation import Network
-from .._observe.port_forward import MOST_AT_ONCE, ask_pod, in_shares
-from .._plan.probe_pod import SELF_PORT, corefile, probe_pod, routes
+from .._observe.port_forward import ask_pod, through_api
+from .._plan.probe_pod import SELF_PORT, forward, probe_pod, routes
 from .temporary import GRACE_SECONDS
 from .waiting import POLL_SECONDS, Waiter
 
 BATCH = 20
 START_SECONDS = 30
-# For a quota to get back the room of pods that are stopping.
+# How long a quota may take to get back the room of pods that are stopping.
 ROOM_SECONDS = 15
 REPEATS = 8
 _SELF_CHECK = Question("probe.invalid", rcodes=("SERVFAIL", "REFUSED"))
 _SELF_CHECK_ROUNDS = 3
 
 
+@dataclass
 class ProbePods:
-    def __init__(self, api: Api, waiter: Waiter, network: Network, namespace: str, source: Obj, round_id: str) -> None:
-        """The pods' names follow from `round_id`, so one step can start them and the next can ask them."""
-        self._api, self._waiter, self._namespace, self._source = api, waiter, namespace, source
-        self._round_id, self._routes = round_id, routes(network.addresses)
-        self._cluster = cluster_question(network.domain, network.api_address)
+    _api: Api
+    _waiter: Waiter
+    _network: Network
+    _namespace: str
+    _source: Obj
+    # The pods' names follow from it, so one step can start them and the next can ask them.
+    _round_id: str
+
+    @property
+    def _cluster(self) -> Question:
+        return cluster_question(self._network.domain, self._network.api_address)
 
     def start(self, nodes: Sequence[str]) -> tuple[list[str], ApiError | None]:
         """The first batch, or as much of it as is admitted; and the denial, if any."""
@@ -43,7 +52,7 @@ class ProbePods:
         try:
             present = self._present() if nodes else {}
             for node in nodes[:BATCH]:
-                # A full quota would deny it before the API saw that it is there.
+                # A full quota would deny a pod before the API saw that it exists already.
                 if self._ref(node).name not in present:
                     self._api.create_once(self._pod(node))
                 started.append(node)
@@ -72,7 +81,10 @@ class ProbePods:
         return Ref("Pod", f"coredns-probe-{checksum(f'{self._round_id} {node}')[:12]}", self._namespace)
 
     def _pod(self, node: str) -> Obj:
-        return probe_pod(self._ref(node), node, self._source, corefile(self._routes))
+        return probe_pod(self._ref(node), node, self._source, self._bodies(node))
+
+    def _bodies(self, node: str) -> dict[int, str]:
+        return {route.port: forward(route) for route in routes(self._network.addresses)}
 
     def _present(self) -> dict[str, Obj]:
         found = self._api.find("Pod", self._namespace, f"{names.TEMPORARY_LABEL}={names.PROBE}")
@@ -85,7 +97,7 @@ class ProbePods:
         calls = [functools.partial(self._ask_one, node, questions) for node in running]
         found = dict(zip(running, side_by_side(calls, BATCH, self._waiter.heartbeat)))
         for node in nodes:
-            # Its name is this run's own secret.
+            # Only this run knows the pod's name, so no mark need prove that it is ours.
             self._api.delete(self._ref(node), gracePeriodSeconds=GRACE_SECONDS)
         return found | {node: {"problem": f"The pod did not start: {trouble}"} for node, trouble in troubles.items()}
 
@@ -101,30 +113,24 @@ class ProbePods:
             self._waiter.sleep(POLL_SECONDS)
 
     def _ask_one(self, node: str, questions: Sequence[Question]) -> Obj:
-        def ask(jobs: Sequence[tuple[int, Sequence[Question]]]) -> list[list[Check]]:
-            calls = [
-                functools.partial(ask_pod, self._api, self._ref(node), port, self._routes[port], each)
-                for port, each in jobs
-            ]
-            return side_by_side(calls, MOST_AT_ONCE)
-
         try:
             self._check_itself(node)
-            first = dict(zip(self._routes, ask([(port, [self._cluster]) for port in self._routes])))
-            working = [port for port, (check,) in first.items() if not check.error]
-            repeated = [(port, [self._cluster] * REPEATS) for port in working[:1]]
-            later = ask([*repeated, *((port, share) for port in working for share in in_shares(questions))])
-            checks = [check for found in (*first.values(), *later[len(repeated) :]) for check in found]
+            result = self._probe(node, through_api(self._api, self._ref(node)), questions)
             # A pod that has died meanwhile says nothing of DNS.
-            if any(each.error for each in checks):
+            if result["failures"]:
                 self._check_itself(node)
         except DnsError as error:
             return {"problem": error.cause}
-        return tally(node, checks, later[0] if repeated else ())
+        return result
+
+    def _probe(self, node: str, sender: Sender, questions: Sequence[Question]) -> Obj:
+        own = [route._replace(repeats=REPEATS) for route in routes(self._network.addresses)]
+        checks, repeats, _working = probe(sender, self._cluster, own, questions, most_repeated=1)
+        return tally(node, checks, repeats)
 
     def _check_itself(self, node: str) -> None:
         for _round in range(_SELF_CHECK_ROUNDS):
-            (check,) = ask_pod(self._api, self._ref(node), SELF_PORT, Route("itself", "tcp"), [_SELF_CHECK])
+            (check,) = ask_pod(self._api, self._ref(node), Route("itself", "tcp", port=SELF_PORT), [_SELF_CHECK])
             if not check.error:
                 return
         raise DnsError(f"The pod cannot be reached through the API's port-forward: {check.error}")

@@ -9,7 +9,7 @@ import re
 import secrets
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from .._common.clock import seconds_since
 from .._common.errors import DnsError
@@ -17,49 +17,38 @@ from .._common.threads import side_by_side
 from .._dns.client import MOST_TRIES, Question, ask_over_stream, look_up
 from .._dns.metrics import MARKED_TYPE, METRICS_PORT, by_upstream, marked_queries
 from .._dns.node_path import UNKNOWN_NAME
+from .._dns.prober import Sender, probe
 from .._dns.resolvers import joined
-from .._dns.results import Check, Route, latency, route_to, tally
+from .._dns.results import Route, latency, losses, replica_route, route_to, tally
 from .._dns.wire import Reply
 from .._kube import pods as pod_state
-from .._kube.api import Api
 from .._kube.marks import delete_if
 from .._kube.objects import Obj, Ref, ref_of
-from .._observe.observation import Network
-from .._observe.port_forward import MOST_AT_ONCE, MOST_REPLICAS, TIMEOUT_SECONDS, ask_pod, http_get, in_shares
+from .._observe.port_forward import MOST_REPLICAS, TIMEOUT_SECONDS, ask_pod, http_get
 from .._observe.vitals import failed_addresses, read_log
-from .._plan.probe_pod import CONTAINER, LIFE_SECONDS, OWN_RESOLVER, SELF_PORT, forward, probe_pod, server_block
+from .._plan.probe_pod import CONTAINER, LIFE_SECONDS, SELF_PORT, forward, probe_pod, routes
 from .probe_pods import ProbePods
 from .temporary import GRACE_SECONDS
-from .waiting import Waiter
 
 REPEATS = 24
 _MOST_REMOTE_REPLICAS = 8
 _LEAST_LOST_REPLIES = 3
-_TIMED_PORT, _SEARCH_PORT, _FIRST_HOP_PORT = SELF_PORT + 1, SELF_PORT + 20, SELF_PORT + 21
-_OWN = Route(OWN_RESOLVER, "udp")
-# Timed inside the pod, so that the way through the API does not count.
+_SEARCH_PORT, _FIRST_HOP_PORT = SELF_PORT + 20, SELF_PORT + 21
+# The pod's own resolver, over UDP.
+_OWN = routes(())[0]._replace(repeats=REPEATS)
+# Queries are timed inside the pod, so that the way through the API does not count.
 _TIMING = '    log . "TIMED {name} {rcode} {rsize} {duration}"\n'
 # A query that got no reply is logged with NOERROR too, but with a size of 0.
 _TIMED = re.compile(r"TIMED (\S+) NOERROR [1-9]\d* ([0-9.e-]+)s")
-# It walks the pod's own search list, and says by an alias which name had the records.
+# autopath walks the pod's own search list, and says by an alias which name had the records.
 _SEARCHING = "    autopath /etc/resolv.conf\n"
 
 
+@dataclass
 class TracingPods(ProbePods):
-    def __init__(
-        self,
-        api: Api,
-        waiter: Waiter,
-        network: Network,
-        namespace: str,
-        source: Obj,
-        round_id: str,
-        replicas: list[Obj],
-    ) -> None:
-        super().__init__(api, waiter, network, namespace, source, round_id)
-        self._network, self._replicas = network, replicas
-        # The counters do not say whose queries they have counted.
-        self._counting = threading.Lock()
+    _replicas: list[Obj]
+    # The counters do not say whose queries they have counted.
+    _counting: threading.Lock = field(default_factory=threading.Lock)
 
     def remove_abandoned(self) -> None:
         """Those of a killed diagnosis. A living run's are younger, and still run."""
@@ -67,62 +56,37 @@ class TracingPods(ProbePods):
             if pod_state.has_ended(pod) or seconds_since(pod["metadata"]["creationTimestamp"]) > LIFE_SECONDS:
                 delete_if(self._api, ref_of(pod), gracePeriodSeconds=GRACE_SECONDS)
 
-    def _hops(self, node: str) -> dict[int, tuple[Route, str]]:
-        """By the port that takes the queries: the route, and the kind of the hop. A node's are the same each time."""
+    def _hops(self, node: str) -> list[Route]:
+        """Each with the port that takes the queries for it. A node's are the same each time."""
+        local = [each for each in self._replicas if each["node"] == node]
         remote = [each for each in self._replicas if each["node"] != node]
         sample = random.Random(node).sample(remote, min(len(remote), _MOST_REMOTE_REPLICAS))
-        found = [(route_to(address, "udp"), "cache") for address in self._network.cache_addresses]
-        found += [(route_to(address, "udp"), "service_address") for address in self._network.addresses]
-        found += [
-            (route_to(each["address"], "udp", each["node"]), "replica")
-            for each in (*(each for each in self._replicas if each["node"] == node), *sample)
-        ]
-        return dict(enumerate(found, _FIRST_HOP_PORT))
+        found = [route_to(address, "udp", "cache") for address in self._network.cache_addresses]
+        found += [route_to(address, "udp", "service_address") for address in self._network.addresses]
+        found += [replica_route(each, "udp") for each in local + sample]
+        return [route._replace(port=port) for port, route in enumerate(found, _FIRST_HOP_PORT)]
 
-    def _pod(self, node: str) -> Obj:
+    def _bodies(self, node: str) -> dict[int, str]:
         ports = {each["address"]: each["port"] for each in self._replicas}
-        bodies = {SELF_PORT: "", **{port: forward(route) for port, route in self._routes.items()}}
-        bodies |= {_TIMED_PORT: _TIMING + forward(_OWN), _SEARCH_PORT: _SEARCHING + forward(_OWN)}
-        for port, (route, _kind) in self._hops(node).items():
-            bodies[port] = forward(route._replace(server=joined(route.server, ports.get(route.server, 53))))
-        config = "".join(server_block(*each) for each in bodies.items())
-        return probe_pod(self._ref(node), node, self._source, config)
+        bodies = super()._bodies(node) | {_OWN.port: _TIMING + forward(_OWN), _SEARCH_PORT: _SEARCHING + forward(_OWN)}
+        for hop in self._hops(node):
+            bodies[hop.port] = forward(hop._replace(server=joined(hop.server, ports.get(hop.server, 53))))
+        return bodies
 
-    def _ask_one(self, node: str, questions: Sequence[Question]) -> Obj:
-        def ask(jobs: Sequence[tuple[int, Route, Sequence[Question]]]) -> list[Check]:
-            calls = [functools.partial(ask_pod, self._api, self._ref(node), *job) for job in jobs]
-            return [check for found in side_by_side(calls, MOST_AT_ONCE) for check in found]
-
-        hops, cluster = self._hops(node), self._cluster
-        try:
-            self._check_itself(node)
-            checks = ask(
-                [(port, route, [cluster]) for port, route in self._routes.items()]
-                + [(port, route, [replace(cluster, kind=kind)]) for port, (route, kind) in hops.items()]
-            )
-            working = {each.route for each in checks if not each.error}
-            ways = [(port, route) for port, route in self._routes.items() if route in working]
-            checks += ask([(*way, share) for way in ways for share in in_shares(questions)])
-            repeats = ask([(_TIMED_PORT, _OWN, [cluster] * 3)] * (REPEATS // 3) * (_OWN in working))
-            search = self._search(node) if _OWN in working else {}
-            direct = [(port, route, [cluster]) for port, (route, kind) in hops.items() if kind == "replica"]
-            lossy = any(each.retried or each.error for each in repeats)
-            tries = ask(([each for each in direct if each[1] in working] * REPEATS)[: REPEATS * lossy])
-            is_harmed = lossy or any(each.error for each in checks if each.question.kind == "service")
-            lost_replies = (
-                is_harmed and any(each.replica_node == node for each in working) and self._loses_replies(node)
-            )
-            if any(each.error for each in checks):
-                self._check_itself(node)
-        except DnsError as error:
-            return {"problem": error.cause}
+    def _probe(self, node: str, sender: Sender, questions: Sequence[Question]) -> Obj:
+        cluster, every_route = self._cluster, [_OWN, *routes(self._network.addresses)[1:], *self._hops(node)]
+        checks, repeats, working = probe(sender, cluster, every_route, questions, repeater=sender._replace(per_call=3))
+        search = self._search(node) if _OWN in working else {}
+        direct = [(route, [cluster]) for route in working if route.kind == "replica"]
+        tries = sender.ask((direct * REPEATS)[:REPEATS]) if losses(repeats) else []
+        is_harmed = bool(losses(repeats)) or any(each.error for each in checks if each.question.kind == "service")
+        lost_replies = is_harmed and any(each.replica_node == node for each in working) and self._loses_replies(node)
         log = read_log(self._api, self._ref(node), CONTAINER)
+        times = [float(took) * 1000 for name, took in _TIMED.findall(log) if name == f"{cluster.name}."]
         path = {
-            "latency": latency(
-                [float(took) * 1000 for name, took in _TIMED.findall(log) if name == f"{cluster.name}."]
-            ),
+            "latency": latency(times),
             "failed_addresses": failed_addresses(log),
-            "failed_direct_tries": sum(bool(each.retried or each.error) for each in tries),
+            "failed_direct_tries": losses(tries),
             "answering": sorted({each.question.kind for each in checks if not each.error}),
             "lost_replies": lost_replies,
             **search,
@@ -140,7 +104,7 @@ class TracingPods(ProbePods):
             pods = (Ref(*each["pod"]) for each in self._replicas[:MOST_REPLICAS])
             return sum(marked_queries(http_get(self._api, pod, METRICS_PORT, "/metrics")) for pod in pods)
 
-        send, question = functools.partial(self._send, node, _TIMED_PORT), Question(self._cluster.name, MARKED_TYPE)
+        send, question = functools.partial(self._send, node, _OWN.port), Question(self._cluster.name, MARKED_TYPE)
         with self._counting, contextlib.suppress(DnsError):
             before = arrivals()
             outcomes = side_by_side([functools.partial(look_up, send, question, 1)] * REPEATS, REPEATS)
@@ -162,12 +126,11 @@ class FreshReplicas(ProbePods):
 
     def _pod(self, node: str) -> Obj:
         counted = f"    prometheus 127.0.0.1:{METRICS_PORT}\n{forward(_OWN, 'round_robin')}"
-        config = server_block(SELF_PORT) + server_block(_TIMED_PORT, counted)
-        return probe_pod(self._ref(node), node, self._source, config, dns_policy="Default")
+        return probe_pod(self._ref(node), node, self._source, {_OWN.port: counted}, dns_policy="Default")
 
     def _ask_one(self, node: str, questions: Sequence[Question]) -> Obj:
         try:
-            checks = ask_pod(self._api, self._ref(node), _TIMED_PORT, _OWN, list(questions) * 3)
+            checks = ask_pod(self._api, self._ref(node), _OWN, list(questions) * 3)
             counted = by_upstream(http_get(self._api, self._ref(node), METRICS_PORT, "/metrics"))
         except DnsError as error:
             return {"problem": error.cause}

@@ -12,8 +12,9 @@ from typing import Any
 
 from .._common.threads import side_by_side
 from .client import MOST_TRIES, Question, ask, cluster_question, look_up
+from .prober import DIRECT_ONCE
 from .resolvers import are_usable, joined, read_resolvers, read_search_domains, split_port, with_port
-from .results import latency
+from .results import latency, losses, replica_route
 
 _MOST_AT_ONCE = 64
 _CONNTRACK = Path("/proc/sys/net/netfilter")
@@ -49,10 +50,9 @@ def examine(request: dict[str, Any], node: str, replicas: Sequence[dict[str, Any
     outcomes = side_by_side((functools.partial(_outcome, *job) for _group, _key, job in jobs), _MOST_AT_ONCE)
     for (group, key, _job), outcome in zip(jobs, outcomes):
         found[group][key] = outcome
-    direct = [(each["address"], each["port"], cluster, 1) for each in list(replicas) * _DIRECT_TRIES][:_DIRECT_TRIES]
-    tries = side_by_side((functools.partial(_outcome, *job) for job in direct), _MOST_AT_ONCE)
+    direct = [(replica_route(each, "udp"), [cluster]) for each in replicas]
     return found | {
-        "failed_direct_tries": sum(bool(each["error"]) for each in tries),
+        "failed_direct_tries": losses(DIRECT_ONCE.ask((direct * _DIRECT_TRIES)[:_DIRECT_TRIES])),
         "latency": _latency(service, cluster) if service else {},
         "conntrack": _conntrack(),
         "proxy_health": _proxy_health(),

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import functools
 import http.client
 import random
 import time
-from dataclasses import replace
 from typing import Any
 
-from .._common.threads import side_by_side
 from .bridges import unfiltered_bridge
-from .client import MOST_TRIES, Question, address_question, ask, cluster_question, look_up
+from .client import Question, address_question, ask, cluster_question
 from .host_addresses import own_node
 from .metrics import MARKED_TYPE, fetch_metrics, marked_queries
 from .node_path import examine
+from .prober import DIRECT, DIRECT_ONCE, probe
 from .resolvers import read_resolvers, read_search_domains
-from .results import Check, Result, Route, route_to, tally
+from .results import Result, replica_route, route_to, tally
 from .stale_replicas import stale_replicas
 
 # Enough that a Service with one dead replica among three is missed once in 600 probes.
 REPEATS = 16
-MOST_AT_ONCE = 128
 MOST_LOCAL_REPLICAS = 32
 MOST_REMOTE_REPLICAS = 8
 LOCALITY_QUERIES = 20
@@ -37,52 +34,31 @@ def probe_node(request: dict[str, Any]) -> Result:
     sample = random.sample(remote, min(len(remote), MOST_REMOTE_REPLICAS))
     cluster = cluster_question(request["domain"], request["api_address"])
     services, questions = request["service_addresses"], [Question(**each) for each in request["questions"]]
-    ports = {each["address"]: each["port"] for each in local + sample}
-
-    def check_all(wanted: list[tuple[Route, Question]], tries: int = MOST_TRIES) -> list[Check]:
-        calls = [functools.partial(_check, *each, ports.get(each[0].server, 53), tries) for each in wanted]
-        return side_by_side(calls, MOST_AT_ONCE)
-
-    wanted = []
-    for protocol in ("udp", "tcp"):
-        wanted += [(route_to(address, protocol), cluster) for address in services]
-        wanted += [(route_to(each, protocol), replace(cluster, kind="cache")) for each in request["cache_addresses"]]
-        wanted += [
-            (route_to(each["address"], protocol, each["node"]), replace(cluster, kind="replica"))
-            for each in local + sample
-        ]
-    checks = check_all(wanted)
-    working = [each.route for each in checks if each.question.kind == "service" and not each.error]
-    wanted = [(route, question) for route in working for question in questions]
-    if working and request["node_names"] and request["nodes"][node]:
-        wanted += [(route, address_question(node, request["nodes"][node][0], "node_name")) for route in working]
-    # Each replica too: during a change of mode, the Service may pick one of the outgoing pods.
     outside = [each for each in questions if each.kind == "outside"]
-    wanted += [(route_to(replica["address"], "udp"), each) for replica in local for each in outside]
-    checks += check_all(wanted)
-    repeats = check_all([(route, cluster) for route in working if route.protocol == "udp"] * REPEATS, tries=1)
+    if request["node_names"] and request["nodes"][node]:
+        questions.append(address_question(node, request["nodes"][node][0], "node_name"))
+    routes = []
+    for protocol, count in (("udp", REPEATS), ("tcp", 0)):
+        routes += [route_to(address, protocol, repeats=count) for address in services]
+        routes += [route_to(address, protocol, "cache") for address in request["cache_addresses"]]
+        routes += [replica_route(replica, protocol) for replica in local + sample]
+    # During a change of mode the Service may pick one of the outgoing pods, so each replica is asked too.
+    also = [(replica_route(replica, "udp"), outside) for replica in local]
+    checks, repeats, working = probe(DIRECT, cluster, routes, questions, also=also, repeater=DIRECT_ONCE)
 
-    measurable = request["same_node_routing"] and local and remote and route_to(services[0], "udp") in working
-    path = {}
-    if request.get("path"):
-        silent = {each.route.server for each in checks if each.question.kind == "replica" and each.error}
-        reachable = [each for each in local + sample if each["address"] not in silent]
-        path = examine(request, node, reachable, next((each.server for each in working if each.protocol == "udp"), ""))
+    service = next((each.server for each in working if (each.kind, each.protocol) == ("service", "udp")), "")
+    measurable = request["same_node_routing"] and local and remote and service == services[0]
+    silent = {each.route.server for each in checks if each.question.kind == "replica" and each.error}
+    reachable = [each for each in local + sample if each["address"] not in silent]
+    path = examine(request, node, reachable, service) if request.get("path") else {}
     return tally(node, checks, repeats) | {
-        "locality": _locality(services[0], [each["address"] for each in local], cluster.name) if measurable else "",
+        "locality": _locality(service, [each["address"] for each in local], cluster.name) if measurable else "",
         "resolvers": read_resolvers(),
         "search_domains": read_search_domains(),
         "unfiltered_bridge": unfiltered_bridge(),
         "stale_replicas": stale_replicas(local, request.get("named_upstreams", [""]), outside),
         "path": path,
     }
-
-
-def _check(route: Route, question: Question, port: int, tries: int) -> Check:
-    outcome = look_up(functools.partial(ask, route.server, route.protocol, port=port), question, tries, pause=0.3)
-    # An upstream may well need more than the second that a try waits, so only the cluster's own name counts.
-    retried = outcome["failed_tries"] > 0 and question.kind in ("service", "cache", "replica")
-    return Check(route, question, outcome["error"], retried)
 
 
 def _locality(service: str, local_pods: list[str], name: str) -> str:

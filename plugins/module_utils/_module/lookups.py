@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import functools
 import itertools
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from .._common.threads import side_by_side
 from .._dns.client import Question, ask, look_up
 from .._settings import values
 from .._settings.corefile_values import dns_name, ip_address
@@ -38,8 +38,7 @@ def run_lookups(options: dict[str, Any]) -> dict[str, Any]:
         return {"server": server, "protocol": protocol, **outcome}
 
     targets = list(itertools.product(servers, options["protocols"])) * options["count"]
-    with ThreadPoolExecutor(max_workers=32) as pool:
-        lookups = list(pool.map(one, *zip(*targets)))
+    lookups = side_by_side((functools.partial(one, *target) for target in targets), most=32)
     lost = [each for each in lookups if each["error"]]
     cause = "".join(f"; over {each['protocol'].upper()} to {each['server']}: {each['error']}" for each in lost[:1])
     return {

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from .._dns.results import Route, route_to
 from .._kube import names
 from .._kube.objects import Obj, Ref
 from .._kube.pods import dns_container
 
-# Fails every query by itself, which tells a pod that cannot be reached from one that has no DNS.
+# The pod itself fails every query to this port, which tells a pod that cannot be reached from one that has no DNS.
 SELF_PORT = 5300
 LIFE_SECONDS = 600
 CONTAINER = "probe"
@@ -20,16 +20,12 @@ _COREFILE_ANNOTATION = names.PREFIX + "corefile"
 _FORWARD_OPTIONS = ("max_fails 0", "expire 1ms")
 
 
-def routes(service_addresses: Sequence[str]) -> dict[int, Route]:
-    """By the port that takes the queries for it. A pod's resolv.conf may name just one address family."""
+def routes(service_addresses: Sequence[str]) -> list[Route]:
+    """Each with the port that takes the queries for it. A pod's resolv.conf may name just one address family."""
     addresses = service_addresses if len(service_addresses) > 1 else ()
     found = [Route(OWN_RESOLVER, protocol) for protocol in ("udp", "tcp")]
     found += [route_to(address, protocol) for address in addresses for protocol in ("udp", "tcp")]
-    return dict(enumerate(found, SELF_PORT + 1))
-
-
-def server_block(port: int, body: str = "") -> str:
-    return f".:{port} {{\n    bind 127.0.0.1\n    errors\n{body}}}\n"
+    return [route._replace(port=port) for port, route in enumerate(found, SELF_PORT + 1)]
 
 
 def forward(route: Route, policy: str = "random") -> str:
@@ -38,8 +34,9 @@ def forward(route: Route, policy: str = "random") -> str:
     return "".join([f"    forward . {target} {{\n", *(f"        {each}\n" for each in options), "    }\n"])
 
 
-def corefile(ways: dict[int, Route]) -> str:
-    return server_block(SELF_PORT) + "".join(server_block(port, forward(route)) for port, route in ways.items())
+def _corefile(bodies: Mapping[int, str]) -> str:
+    blocks = {SELF_PORT: "", **bodies}
+    return "".join(f".:{port} {{\n    bind 127.0.0.1\n    errors\n{body}}}\n" for port, body in blocks.items())
 
 
 def image_source(pod_spec: Obj) -> Obj:
@@ -54,8 +51,11 @@ def image_source(pod_spec: Obj) -> Obj:
     }
 
 
-def probe_pod(ref: Ref, node: str, source: Obj, config: str, dns_policy: str = "ClusterFirst") -> Obj:
-    """Bound to its node, with no priority and no request, so that nothing is ever evicted for it."""
+def probe_pod(ref: Ref, node: str, source: Obj, bodies: Mapping[int, str], dns_policy: str = "ClusterFirst") -> Obj:
+    """Bound to its node, with no priority and no request, so that nothing is ever evicted for it.
+
+    `bodies` are those of its server blocks, by port.
+    """
     container = {
         "name": CONTAINER,
         "image": source["image"],
@@ -74,10 +74,7 @@ def probe_pod(ref: Ref, node: str, source: Obj, config: str, dns_policy: str = "
     }
     item = {"path": "Corefile", "fieldRef": {"fieldPath": f"metadata.annotations['{_COREFILE_ANNOTATION}']"}}
     return ref.new(
-        metadata={
-            "labels": LABELS,
-            "annotations": {_COREFILE_ANNOTATION: config},
-        },
+        metadata={"labels": LABELS, "annotations": {_COREFILE_ANNOTATION: _corefile(bodies)}},
         spec={
             "nodeName": node,
             "restartPolicy": "Never",
