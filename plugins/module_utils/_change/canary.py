@@ -72,7 +72,7 @@ def run_canary(api: Api, waiter: Waiter, trial: Trial, once_created: Callable[[]
 
 def _try(api: Api, waiter: Waiter, trial: Trial, pod: Obj, once_created: Callable[[], object]) -> str:
     ref, container = ref_of(pod), pod_state.dns_container(pod["spec"])
-    patience = READY_SECONDS + dig(container, "readinessProbe", "initialDelaySeconds", default=0)
+    most_seconds = READY_SECONDS + dig(container, "readinessProbe", "initialDelaySeconds", default=0)
 
     def look() -> Progress:
         now = api.get(ref) or pod_state.DELETED
@@ -80,7 +80,7 @@ def _try(api: Api, waiter: Waiter, trial: Trial, pod: Obj, once_created: Callabl
         if dig(now, "status", "reason", default="").startswith("OutOf"):
             raise NoRoom(pod_state.trouble(now))
         since = dig(named(pod_state.container_states(now), container["name"]), "state", "running", "startedAt")
-        if pod_state.cannot_start(now) or (since and not ready and seconds_since(since) > patience):
+        if pod_state.cannot_start(now) or (since and not ready and seconds_since(since) > most_seconds):
             raise DnsError(pod_state.trouble(now), _remedy(api, trial, now))
         return Progress(ready, 0, pod_state.trouble(now))
 
@@ -94,7 +94,7 @@ def _try(api: Api, waiter: Waiter, trial: Trial, pod: Obj, once_created: Callabl
     try:
         objection = _objection(api, waiter, trial, pod)
     finally:
-        # If it has died meanwhile, its own last words say more than a failed query.
+        # If the canary has died meanwhile, its own last words say more than a failed query.
         waiter.until(look, "The canary's start")
     if objection:
         waiter.sleep(1)
@@ -113,7 +113,7 @@ def _remedy(api: Api, trial: Trial, pod: Obj) -> str:
 
 
 def _objection(api: Api, waiter: Waiter, trial: Trial, pod: Obj) -> str:
-    # The kubelet has tried the readiness probe already. It would try this one only after a minute.
+    # The kubelet has tried the readiness probe already. It would try the liveness probe only after a minute.
     container = pod_state.dns_container(pod["spec"])
     if health := dig(container, "livenessProbe", "httpGet"):
         port = named(container.get("ports", []), health["port"]).get("containerPort", health["port"])

@@ -11,12 +11,12 @@ from typing import Any
 
 from .wire import Reply, decode_reply, encode_query
 
-# How a question's failure counts. By default it is a fault, which is a change's if the question passed before it.
-# One of this rule is no fault in itself: the name need not have records, but must keep them.
+# A question's rule says how its failure counts. With none it is a fault, and a change's if the question passed before.
+# The failure of an ONLY_COMPARED question is no fault in itself: the name need not have records, but must keep them.
 ONLY_COMPARED = "only_compared"
-# The change is meant to make one of this rule pass, so it is not asked before.
+# The change is meant to make a NEW question pass, so it is not asked before the change.
 NEW = "new"
-# The kind of one that only shows whether pods reach CoreDNS through their cache. It decides nothing.
+# A question of this kind only shows whether pods reach CoreDNS through their cache. It decides nothing.
 BYPASS = "bypass"
 MOST_TRIES = 3
 
@@ -30,7 +30,7 @@ class Question:
     expect: Sequence[str] = ()
     rcodes: Sequence[str] = ("NOERROR",)
     needs_records: bool = False
-    # Tried first, as a pod's resolver does.
+    # Suffixes that are tried before the bare name, as a pod's resolver does.
     search: Sequence[str] = ()
     # For the verdict: which sort of check it is, what the name stands for, and how its failure counts.
     kind: str = "name"
@@ -96,7 +96,7 @@ def look_up(send: Callable[[Question], Reply], question: Question, tries: int, p
             "failed_tries": attempt + bool(error),
             "milliseconds": round((time.monotonic() - started) * 1000, 1),
         }
-        # To ask again would not bring the records back.
+        # If a resolver says that the records are gone, to ask again would not bring them back.
         if not error or (question.rule == ONLY_COMPARED and reply.rcode in ("NOERROR", "NXDOMAIN")):
             break
     return outcome
