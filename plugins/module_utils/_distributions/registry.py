@@ -17,6 +17,7 @@ from .base import Distribution, Rendering
 from .charts import Helm, Rke2
 from .foreign import Other, Unknown
 from .k3s.distribution import K3s
+from .k3s.preparing import plan_preparation as plan_preparation
 from .kops import Kops
 from .kubeadm.distribution import Kubeadm
 from .kubespray import Kubespray
