@@ -78,7 +78,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._common.entry import run_module
-from ..module_utils._kube.api import connect_by_options, with_connection_options
+from ..module_utils._kube.connecting import connect_by_options, with_connection_options
 from ..module_utils._module.info import read_info
 from ..module_utils._settings.values import object_name
 

@@ -1,4 +1,4 @@
-"""The one place that touches kubernetes.core and the Kubernetes client."""
+"""Requests to the Kubernetes API, which outlast its absence."""
 
 from __future__ import annotations
 
@@ -6,43 +6,29 @@ import contextlib
 import copy
 import functools
 import json
-import os
-import signal
 import socket
-import sys
-import tempfile
 import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Optional
 
-from ansible.module_utils.basic import AnsibleModule
-from ansible_collections.kubernetes.core.plugins.module_utils.args_common import AUTH_ARG_SPEC
-from ansible_collections.kubernetes.core.plugins.module_utils.k8s.client import get_api_client
-from ansible_collections.kubernetes.core.plugins.module_utils.k8s.core import AnsibleK8SModule
-
 from .._common.errors import ApiError, DnsError
 from .._common.threads import within
 from .field_owners import could_conflict, disowned
-from .nameless_files import nameless_file
 from .names import FIELD_MANAGER
 from .objects import Obj, Ref, dig, ref_of
-from .ssh_tunnel import SCHEME
 
 try:
     import kubernetes
     import urllib3
-    import yaml
     from kubernetes.stream.ws_client import portforward_call
 except ImportError:
     HAS_CLIENT = False
 else:
     HAS_CLIENT = True
 
-CLIENT_REQUIREMENT = "kubernetes>=28.1.0"
 CONNECT_SECONDS = 8
-TUNNEL_SECONDS = 25
 REQUEST_SECONDS = 15
 # Long enough for a server to restart in the middle of a run.
 RETRY_SECONDS = 90
@@ -55,13 +41,13 @@ CATCH_UP_SECONDS = 120
 _TRANSIENT_STATUSES = (0, 429, 500, 502, 503, 504)
 
 # Takes the words for a wait. Without it, an API that does not answer at first is not waited for.
-Patience = Optional[Callable[[str], object]]
+WaitReporter = Optional[Callable[[str], object]]
 
 
 class Api:
     """A cluster's API, reached through whichever of its endpoints answers."""
 
-    def __init__(self, connectors: dict[str, Callable[[], Any]], remedy: str, patience: Patience = None) -> None:
+    def __init__(self, connectors: dict[str, Callable[[], Any]], remedy: str, report_wait: WaitReporter = None) -> None:
         self._connectors, self._remedy = connectors, remedy
         self.endpoint, self._last_away = "", float("-inf")
         # Until this time, the proxies and kubelets may not have got over the API's absence, and may follow no change.
@@ -71,9 +57,9 @@ class Api:
             try:
                 return self._connect()
             except ApiError:
-                if not patience or time.monotonic() - started >= RETRY_SECONDS:
+                if not report_wait or time.monotonic() - started >= RETRY_SECONDS:
                     raise
-                patience("Waiting for the API to answer")
+                report_wait("Waiting for the API to answer")
             time.sleep(1)
 
     def version(self) -> str:
@@ -191,7 +177,7 @@ class Api:
             yield connection
 
     def _forward(self, pod: Ref, port: int) -> Any:
-        # Not through CoreV1Api, which takes a second to import.
+        # A private call: the public one needs CoreV1Api, which takes a second to import.
         configuration = self._client.client.configuration
         headers = {each["key"]: each["value"] for each in configuration.auth_settings().values()}
         url, query = f"{configuration.host}{_path(pod)}/portforward", [("ports", str(port))]
@@ -199,19 +185,15 @@ class Api:
         try:
             return within(CONNECT_SECONDS, start)
         except (kubernetes.client.ApiException, TimeoutError) as error:
-            raise DnsError(f"The API could not forward a port of {pod}: {_first_line(error)}") from error
+            is_socks = str(configuration.proxy).startswith("socks")
+            reason = "the Python client cannot do so through a SOCKS proxy" if is_socks else _first_line(error)
+            raise DnsError(f"The API could not forward a port of {pod}: {reason}") from error
 
     def _connect(self) -> None:
-        def greet(connector: Callable[[], Any]) -> Any:
-            client = connector().client
-            client.request("get", "/version", serialize=False)
-            return client
-
         failures = []
         for endpoint, connector in self._connectors.items():
-            seconds = TUNNEL_SECONDS if endpoint.startswith(SCHEME) else CONNECT_SECONDS
             try:
-                self._client = within(seconds, functools.partial(greet, connector))
+                self._client = connector()
             except Exception as error:  # The client raises whatever its parsers and sockets do.
                 failures.append(f"{endpoint}: {_first_line(error)}")
             else:
@@ -263,82 +245,6 @@ class Api:
             raise _refusal(f"{method.upper()} {path}", error) from error
         except (urllib3.exceptions.HTTPError, OSError) as error:
             raise ApiError(0, f"The API at {self.endpoint} stopped answering: {_first_line(error)}") from error
-
-
-def with_connection_options(options: Obj) -> Obj:
-    return {**copy.deepcopy(AUTH_ARG_SPEC), **options}
-
-
-def connect_by_options(module: AnsibleModule) -> Api:
-    """Connect as kubernetes.core's own modules do."""
-    _prepare()
-    # The client writes a cache. Keep it where the task's end, or SIGTERM, removes it.
-    tempfile.tempdir = module.tmpdir
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))  # pylint: disable=ansible-bad-function
-    wrapped = AnsibleK8SModule(module_class=lambda: module)
-    return Api(
-        {module.params["host"] or "the configured cluster": functools.partial(get_api_client, wrapped)},
-        "Check the kubeconfig, context and host options.",
-    )
-
-
-def connect_with_kubeconfig(path: str, context: str | None, url: str | None, patience: Patience) -> Api:
-    """With the user's file, and nothing from the environment."""
-    _prepare(use_environment=False)
-    connector = functools.partial(get_api_client, kubeconfig=os.path.expanduser(path), context=context, host=url)
-    return Api({url or path: connector}, "Check cluster_dns_kubeconfig, or set cluster_dns_api_url.", patience)
-
-
-def connect_with_environment(url: str | None, patience: Patience) -> Api:
-    """With the K8S_AUTH_* variables, which is how AWX passes a Kubernetes credential."""
-    _prepare()
-    host = url or os.environ.get("K8S_AUTH_HOST")
-    if not (host and os.environ.get("K8S_AUTH_API_KEY")) and not os.environ.get("K8S_AUTH_KUBECONFIG"):
-        raise DnsError(
-            "cluster_dns_use_k8s_auth is set, but the environment has neither K8S_AUTH_HOST and K8S_AUTH_API_KEY nor "
-            "K8S_AUTH_KUBECONFIG.",
-            "Attach a Kubernetes credential to the job.",
-        )
-    return Api(
-        {host or "K8S_AUTH_KUBECONFIG": functools.partial(get_api_client, host=host, validate_certs=True)},
-        "Check the credential. TLS is always verified, so it must hold the cluster's certificate authority.",
-        patience,
-    )
-
-
-def connect_as_server(kubeconfig: str, routes: dict[str, Callable[[], str]], patience: Patience) -> Api:
-    """With a server's kubeconfig, by the first route that works. Each route gives a URL."""
-    _prepare(use_environment=False)
-
-    def through(route: Callable[[], str]) -> Any:
-        config, url = yaml.safe_load(kubeconfig), route()
-        for entry in config["clusters"]:
-            # Every API certificate holds this name, so TLS verifies through any tunnel or NAT.
-            entry["cluster"].update({"server": url, "tls-server-name": "kubernetes"})
-        return get_api_client(kubeconfig=config)
-
-    return Api(
-        {name: functools.partial(through, route) for name, route in routes.items()},
-        "Set cluster_dns_api_url to an address of the API that this controller can reach, or cluster_dns_kubeconfig "
-        "to a kubeconfig that works here. The way through SSH needs a key, and a server that allows TCP forwarding.",
-        patience,
-    )
-
-
-def _prepare(use_environment: bool = True) -> None:
-    if not HAS_CLIENT:
-        raise DnsError(
-            f"The Python library {CLIENT_REQUIREMENT} is missing for {sys.executable}.",
-            f"Install it there: {sys.executable} -m pip install '{CLIENT_REQUIREMENT}'",
-        )
-    # These would override explicit credentials, and may be another cluster's.
-    for name in [name for name in os.environ if name.startswith("K8S_AUTH_") and not use_environment]:
-        del os.environ[name]
-    # No proxy can reach a tunnel's end on this machine. The client and its websockets each read these.
-    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-    if exempt != "*":
-        os.environ["no_proxy"] = os.environ["NO_PROXY"] = ",".join(filter(None, [exempt, "127.0.0.1", "localhost"]))
-    kubernetes.config.kube_config._create_temp_file_with_content = nameless_file
 
 
 def _path(ref: Ref) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from .._common.errors import DnsError
 
 SCHEME = "ssh://"
+TUNNEL_SECONDS = 25
 _READY = "tunnel-is-open"
 # Each tunnel ends when its input closes, so it lives exactly as long as this process, however that ends.
 _open_tunnels: list[subprocess.Popen[str]] = []

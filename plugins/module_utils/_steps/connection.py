@@ -6,7 +6,8 @@ import functools
 import re
 from collections.abc import Callable, Sequence
 
-from .._kube.api import Api, Patience, connect_as_server, connect_with_environment, connect_with_kubeconfig
+from .._kube.api import Api, WaitReporter
+from .._kube.connecting import connect_as_server, connect_with_environment, connect_with_kubeconfig
 from .._kube.ssh_tunnel import SCHEME, open_tunnel
 from .._observe.server import Server
 from .._settings.settings import Settings
@@ -15,7 +16,12 @@ _BY_JUMP_HOST = re.compile(r"proxyjump|proxycommand|(^| )-J", re.IGNORECASE)
 
 
 def connect(
-    settings: Settings, servers: Sequence[Server], credentials: str, last: str, patience: Patience, urgent: bool = False
+    settings: Settings,
+    servers: Sequence[Server],
+    credentials: str,
+    last: str,
+    patience: WaitReporter,
+    urgent: bool = False,
 ) -> Api:
     """`last` is the endpoint that answered in the previous step. An `urgent` run says at once that none ever has."""
     # An address that the user has given may be misspelt, until it has answered. A running server's own cannot.

@@ -6,7 +6,7 @@ from typing import Any
 
 from ansible_collections.clusterdns.coredns.plugins.module_utils._change.hold_proof import await_effect
 from ansible_collections.clusterdns.coredns.plugins.module_utils._change.waiting import Waiter
-from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.api import connect_with_kubeconfig
+from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.connecting import connect_with_kubeconfig
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.marks import delete_if
 from ansible_collections.clusterdns.coredns.plugins.module_utils._steps.planning import (
     Request,

@@ -20,6 +20,6 @@ def test_a_way_that_fails_beside_one_that_works_is_no_absence():
     assert Api(away_once() | {"ssh://server1": Mock()}, "").caught_up_at == 0
 
 
-def test_without_patience_the_first_failure_is_the_last():
+def test_without_a_reporter_the_first_failure_is_the_last():
     with pytest.raises(ApiError, match="cannot be reached"):
         Api(away_once(), "")
