@@ -6,10 +6,14 @@ LABS ?= 4
 # THOROUGH=1 adds further variants, for which CI has no time.
 SELECTED := $(if $(THOROUGH),, and not thorough)
 PYTHON_VERSION = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_python_version())')
+NEWEST_PYTEST := PATH="$(CURDIR)/.venv-newest/bin:$$PATH" pytest -q -n 2 -m "not lab"
+CLIENT_TESTS := $(addprefix tests/unit/plugins/module_utils/_kube/,test_api.py test_connecting.py)
+# Where the plugins meet Ansible and the libraries, so that the release of those, or of Python, can matter.
+EDGE_TESTS := tests/unit/roles $(addprefix tests/unit/plugins/,action plugin_utils modules module_utils/_settings) $(CLIENT_TESTS)
 
 export PATH := $(BIN):$(PATH)
 
-.PHONY: venv venv-oldest check lint unit sanity sanity-full test lab-test demo bench docs golden
+.PHONY: venv venv-oldest venv-newest check lint unit unit-oldest unit-newest unit-newest-full sanity sanity-full test lab-test demo bench docs golden
 
 venv:
 	@scripts/make-venv
@@ -17,9 +21,12 @@ venv:
 venv-oldest: venv
 	@scripts/make-venv oldest
 
+venv-newest: venv
+	@scripts/make-venv newest
+
 check: lint unit
 
-test: check sanity lab-test
+test: check unit-oldest unit-newest sanity lab-test
 
 lint: venv
 	ruff check
@@ -32,6 +39,16 @@ lint: venv
 unit: venv
 	pytest -q -n 2 -m "not lab" tests/unit tests/bench tests/lab/tests/unit
 
+# The tests of the real Kubernetes client. This environment lacks what conftest.py imports.
+unit-oldest: venv-oldest
+	.venv-oldest/bin/pytest -q --noconftest $(CLIENT_TESTS)
+
+unit-newest: venv-newest
+	$(NEWEST_PYTEST) $(EDGE_TESTS)
+
+unit-newest-full: venv-newest
+	$(NEWEST_PYTEST) tests/unit
+
 # Leaves out the slow tests whose ground ruff, mypy, ansible-lint and validate-modules cover.
 sanity: venv
 	scripts/sanity --python $(PYTHON_VERSION) $(addprefix --skip-test ,ansible-doc pep8 pylint yamllint)
@@ -40,7 +57,7 @@ sanity: venv
 sanity-full: venv
 	scripts/sanity
 
-lab-test: venv-oldest
+lab-test: venv-oldest venv-newest
 	$(AS_ROOT) $(BIN)/pytest -p no:cacheprovider -v --durations=10 -n $(LABS) --dist loadfile --no-loadscope-reorder \
 		-m "not alone$(SELECTED)" tests/integration tests/lab/tests tests/unit/test_real_coredns.py tests/unit/test_alert_rules.py \
 		--ignore tests/lab/tests/unit

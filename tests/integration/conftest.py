@@ -28,6 +28,7 @@ ORDER = [
     "integration/test_rollback_and_drift.py",
     "integration/test_release.py",
     "integration/test_molecule.py",
+    "integration/test_newest_ansible.py",
     "integration/test_autoscaling_and_monitoring.py",
     "integration/test_kubeadm.py",
     "integration/test_kubespray_and_kops.py",

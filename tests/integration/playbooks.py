@@ -60,11 +60,15 @@ class Outcome:
 
 
 class Playbooks:
-    """Keyword arguments are the role's variables, without their prefix."""
+    """Keyword arguments are the role's variables, without their prefix.
 
-    def __init__(self, lab: Lab, collection: Path = CHECKOUT, **environment: str) -> None:
+    With `venv`, the ansible-playbook of that environment runs as it is, with none of our caches.
+    """
+
+    def __init__(self, lab: Lab, collection: Path = CHECKOUT, venv: Path | None = None, **environment: str) -> None:
         self._lab = lab
         self._collection = collection
+        self._venv = venv
         self._environment = environment
 
     @property
@@ -88,7 +92,7 @@ class Playbooks:
     def paused_before(self, tasks: Sequence[str], **variables: Any) -> Iterator[subprocess.Popen[str]]:
         """A run of site.yml that has come to these tasks in turn, and has not begun the last."""
         pausing = {"ANSIBLE_CALLBACK_PLUGINS": str(CALLBACKS), "PAUSE_BEFORE": "\n".join(tasks), **self._environment}
-        with Playbooks(self._lab, self._collection, **pausing).start("site", **variables) as process:
+        with Playbooks(self._lab, self._collection, self._venv, **pausing).start("site", **variables) as process:
             try:
                 read_until(process, "PAUSED")
                 wait_for(lambda: "(stopped)" in _read(Path(f"/proc/{process.pid}/status")), "the pause", interval=0.05)
@@ -99,12 +103,14 @@ class Playbooks:
     def start(self, playbook: str | Path, *options: str, **variables: Any) -> subprocess.Popen[str]:
         path = playbook if isinstance(playbook, Path) else self._collection / f"playbooks/{playbook}.yml"
         extra = json.dumps({f"cluster_dns_{name}": value for name, value in variables.items()})
+        if self._venv:
+            program, caching = [str(self._venv / "bin/ansible-playbook")], {}
+        else:
+            program, caching = caches.ansible_playbook(self._lab, self._collection), caches.ENVIRONMENT
         # Several labs share the processors. Ansible yields, so that it is not what delays a lookup.
-        command = ["nice", *caches.ansible_playbook(self._lab, self._collection), str(path), "--extra-vars", extra]
+        command = ["nice", *program, str(path), "--extra-vars", extra]
         config = {"ANSIBLE_CONFIG": str(self._collection / "ansible.cfg")}
-        return launch(
-            self._lab, [*command, *options], {**ENVIRONMENT, **caches.ENVIRONMENT, **config, **self._environment}
-        )
+        return launch(self._lab, [*command, *options], {**ENVIRONMENT, **caching, **config, **self._environment})
 
     def kill_at(
         self, playbook: str, lines: Sequence[str], until: Callable[[], object] = lambda: True, **variables: Any

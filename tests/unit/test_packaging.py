@@ -13,6 +13,7 @@ FILES = {"CHANGELOG.md", "FILES.json", "LICENSE", "MANIFEST.json", "README.md", 
 LITTER = [
     ".cache/sanity/file",
     ".mypy_cache/file",
+    ".venv-newest/lib/file",
     ".venv-oldest/lib/file",
     ".venv/lib/file",
     "clusterdns-coredns-0.0.1.tar.gz",
