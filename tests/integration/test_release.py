@@ -1,5 +1,6 @@
 """The promise to those who run a release: today's code takes their cluster as it is, and can still give it back."""
 
+import itertools
 import re
 import subprocess
 from pathlib import Path
@@ -13,7 +14,7 @@ from integration.holding import POLICIES
 from integration.playbooks import Playbooks
 
 # Add the commit of each release.
-RELEASES = ["c353d8c"]
+RELEASES = ["c353d8c", "ff17c6f"]
 
 SHAPES = {"k3s": {"servers": 2, "agents": 0}, "kubeadm": {"flavour": "kubeadm", "servers": 1, "agents": 1}}
 COMMON = {
@@ -32,7 +33,7 @@ TOLERATION = {"key": "dedicated", "operator": "Equal", "value": "dns", "effect":
 VARIABLES = {"k3s": COMMON | COREFILE, "kubeadm": COMMON | {"tolerations": [TOLERATION]}}
 
 
-@pytest.fixture(scope="module", params=RELEASES)
+@pytest.fixture(scope="module")
 def release(request, tmp_path_factory):
     """The tree of a release. Its ansible.cfg leads to its own collection."""
     # The tests run as root, who may not own the checkout.
@@ -135,7 +136,8 @@ def test_the_policies_of_a_release_are_replaced_and_no_pod_is(release, keeper, r
     dns.wait_for_rollout()
     dns.wait_for_old_pods()
     running, image = containers(dns), dns.container["image"]
-    assert run.site(**variables).changed
+    with dns.no_lookup_lost():
+        assert run.site(**variables).changed
     assert containers(dns) == running
     assert all(each["spec"]["variables"] for each in lab.get("mutatingadmissionpolicies")["items"])
     assert "clusterdns.coredns/stated-" not in str(objects(lab))
@@ -146,7 +148,13 @@ def test_the_policies_of_a_release_are_replaced_and_no_pod_is(release, keeper, r
     assert (dns.corefile, dns.names(POLICIES)) == (stock["ConfigMap"]["data"]["Corefile"], set())
 
 
-@pytest.mark.parametrize("flavour", SHAPES)
+def cases():
+    """The test of the policies already takes 0.2.0 through an upgrade and a restore on kubeadm."""
+    for case in itertools.product(RELEASES, SHAPES):
+        yield pytest.param(*case, marks=[pytest.mark.thorough] if case == ("ff17c6f", "kubeadm") else [])
+
+
+@pytest.mark.parametrize(("release", "flavour"), list(cases()), indirect=["release"])
 def test_cluster_of_a_release_is_kept_as_it_is_and_can_be_restored(release, keeper, run, dns, flavour):
     lab, variables = keeper.fresh(**SHAPES[flavour]), VARIABLES[flavour]
     stock = state(lab, dns)
