@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 
 from .._common.yaml_io import dump_documents
-from .._kube import names
+from .._kube import migrations, names
 from .._kube.api import Api
 from .._kube.marks import delete_if, is_marked, marked, name_taken, refuse_taken_name
 from .._kube.objects import Obj, Ref, dig, ref_of
 from .._observe.observation import Observation
 from .._observe.reading import read_objects
 from .._plan.plan import Plan
-from .undo import Health, Undo, as_written
+from .undo import Health, Undo
 
 
 def refuse_taken_names(plan: Plan, seen: Observation) -> None:
@@ -45,7 +45,7 @@ def load_undo(api: Api) -> Undo | None:
     saved, written = {ref_of(obj): obj for obj in fields["objects.json"]}, fields.get("written.json")
     if written is None:
         since = record["metadata"]["creationTimestamp"]
-        written = [as_written(saved[ref], live, since) for ref, live in read_objects(api, saved).items()]
+        written = [migrations.as_written(saved[ref], live, since) for ref, live in read_objects(api, saved).items()]
     return Undo(saved, written, fields["made-backup"], Health(fields["healthy-nodes"], fields.get("answered", [])))
 
 

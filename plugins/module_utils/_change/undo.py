@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .._kube import names
-from .._kube.field_owners import is_written_by_us
 from .._kube.marks import is_marked, takes_our_name
 from .._kube.merge import Edit, differences, put, value_at
-from .._kube.objects import Obj, Ref, annotations_of, dig, ref_of, without_server_fields
+from .._kube.objects import Obj, Ref, annotations_of, ref_of, without_server_fields
 
 
 class Health(NamedTuple):
@@ -79,20 +78,3 @@ def _is_in_place(change: Edit, written: Obj, live: Obj) -> bool:
         and value_at(live, path) == change.now
         and (value_at(live, path[:-1]) is not None or value_at(written, path[:-1]) is None)
     )
-
-
-def as_written(saved: Obj, live: Obj, since: str) -> Obj:
-    """What a run made of an object, by the API's notes on who wrote what. The first release did not record it."""
-    present = without_server_fields(live)
-    if not any(
-        entry["manager"] != names.FIELD_MANAGER and entry.get("subresource") != "status" and entry["time"] >= since
-        for entry in dig(live, "metadata", "managedFields", default=[])
-        if "time" in entry
-    ):
-        return present
-    result = saved
-    for change in differences(saved, present):
-        # Nobody is noted for a removed field, so that stays away.
-        if is_written_by_us(live, change.path):
-            result = put(result, change.path, change.now)
-    return result

@@ -8,12 +8,11 @@ from typing import Any
 
 from .._common.text import change_list, listing, sentences, shortened
 from .._common.yaml_io import dump_inline
-from .._kube import names, scalers
-from .._kube.edits import changes_of, undone_changes
+from .._kube import migrations, names, scalers
+from .._kube.edits import changes_of, corefile_change, undone_changes
 from .._kube.marks import is_marked
 from .._kube.merge import Edit, differences, field_text, value_at
 from .._kube.objects import Obj, Ref, annotations_of, ref_of
-from .._kube.statements import older_note
 from .._observe.roster import Roster
 from .._plan.count import NO_METRICS
 from .finding import Finding, as_nodes, finding
@@ -93,9 +92,8 @@ def changed_lines(before: str, after: str) -> str:
 
 def kept_out(config: Obj | None) -> str:
     """The lines by which the installer has tried to change a Corefile that a policy of 0.2.0 held."""
-    saved = next((each.was for each in changes_of(config) if each.path == names.COREFILE_PATH), "")
-    stated = older_note(config, names.COREFILE_PATH)
-    return changed_lines(saved, stated) if saved and stated else ""
+    ours, stated = corefile_change(changes_of(config)), migrations.noted_value(config, names.COREFILE_PATH)
+    return changed_lines(ours.was, stated) if ours and ours.was and stated else ""
 
 
 def edit_findings(target: AuditTarget) -> Iterator[Finding]:

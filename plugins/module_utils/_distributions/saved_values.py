@@ -73,7 +73,7 @@ def _released(seen: Observation, live: Obj, planned: Obj) -> list[Edit]:
 
 
 def other_image_notes(deployment: Obj, upgrade: HiddenUpgrade | None, title: str) -> list[str]:
-    """It may be the user's own, or one that the first release pinned as it stood, without a record."""
+    """An image that stays may be the user's own, or one that release 0.1.0 pinned without a record."""
     image = value_at(deployment, image_path(deployment))
     if upgrade is None or upgrade.image in ("", image):
         return []

@@ -13,7 +13,7 @@ from typing import Any
 
 from .._common.errors import DnsError
 from .._common.text import checksum
-from . import names
+from . import migrations, names
 from .list_items import by_item
 from .merge import Edit, FieldPath, differences, matches_stored, picks, put, value_at
 from .objects import Obj, Ref, annotations_of, ref_of, without_server_fields
@@ -42,8 +42,7 @@ class Record:
             if stored["format"] not in (names.FORMAT, names.RECORD_FORMAT):
                 raise DnsError(f"{ref} was changed by a newer release of this collection.", "Upgrade it.")
             changes = list(map(_parse_edit, stored["changes"]))
-            # Format 1 has the time of an apply that a policy kept out under a name of its own.
-            return cls(changes, stored.get("applied") or stored.get("held_apply", ""), stored.get("stated", []))
+            return cls(changes, stored.get("applied") or migrations.held_apply(stored), stored.get("stated", []))
         except (ValueError, TypeError, KeyError) as error:
             raise DnsError(
                 f"The annotation {names.CHANGES_ANNOTATION} of {ref} is damaged.",
@@ -69,6 +68,10 @@ def _stored_edit(edit: Edit) -> Obj:
 
 def changes_of(obj: Obj | None) -> list[Edit]:
     return Record.of(obj).changes
+
+
+def corefile_change(changes: Iterable[Edit]) -> Edit | None:
+    return next((each for each in changes if each.path == names.COREFILE_PATH), None)
 
 
 def is_in_place(live: Obj, change: Edit) -> bool:
@@ -131,7 +134,7 @@ def with_record(obj: Obj, changes: list[Edit]) -> Obj:
 def pinned(planned: Obj, path: FieldPath, live: Obj) -> Obj:
     """Records a field that we set to the value which it had, since that will hide the owner's next one.
 
-    The first release did not, and its record is not written again for this alone.
+    Release 0.1.0 did not, and its record is not written again for this alone.
     """
     changes, value = changes_of(planned), value_at(planned, path)
     if list(path) in (change.path for change in changes) or changes == changes_of(live):

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from .._common.errors import ApiError, DnsError
-from . import names
+from . import migrations, names
 from .merge import merge
-from .objects import Obj, Ref, annotations_of, labels_of, ref_of, writers_of
+from .objects import Obj, Ref, annotations_of, labels_of, ref_of
 
 if TYPE_CHECKING:
     from .api import Api
@@ -21,10 +21,8 @@ def marked(obj: Obj) -> Obj:
 
 
 def is_marked(obj: Obj | None) -> bool:
-    if names.FORMAT_ANNOTATION in annotations_of(obj) or names.TEMPORARY_LABEL in labels_of(obj):
-        return True
-    # The first release left its lock without a mark, but the API has noted who wrote it.
-    return ref_of(obj or {}) == names.LOCK and names.FIELD_MANAGER in writers_of(obj)
+    has_mark = names.FORMAT_ANNOTATION in annotations_of(obj) or names.TEMPORARY_LABEL in labels_of(obj)
+    return has_mark or migrations.is_unmarked_lock(obj)
 
 
 def takes_our_name(obj: Obj | None) -> bool:

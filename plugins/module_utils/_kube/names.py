@@ -64,8 +64,6 @@ HOLD_ANNOTATION = PREFIX + "held-by"
 # A policy's notes of the installer's last write, and of the count in it.
 STATED_ANNOTATION = PREFIX + "stated"
 STATED_COUNT_ANNOTATION = PREFIX + "installers-count"
-# Followed by a digest of a field's path, in the notes of 0.2.0's policies.
-OLDER_NOTE_PREFIX = PREFIX + "stated-"
 # On the ConfigMap with what the record needs beside its annotation.
 ANNEX_LABEL = PREFIX + "record"
 IMAGE_ANNOTATION = PREFIX + "image"

@@ -6,19 +6,17 @@ policy notes each object as it comes in. Without a policy, the API's record of w
 
 from __future__ import annotations
 
-import json
-import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._common.text import checksum
 from .._common.yaml_io import load_documents
-from . import names
+from . import migrations, names
 from .defaults import without_defaults
 from .edits import Record, is_in_place
 from .field_owners import main_apply, owned_part
 from .list_items import by_item
-from .merge import Edit, FieldPath, matches_stored, path_text, value_at
+from .merge import Edit, FieldPath, matches_stored, value_at
 from .objects import Obj, annotations_of
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -26,7 +24,6 @@ LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 OWN_RECORD, OWNERSHIP = "own record", "ownership"
 # Or as a write that a policy saw: one that replaced the object, or one that was merged and so still has our values.
 REPLACEMENT, MERGE = "replacement", "merge"
-_NUMBER_OR_TEXT = ("maxSurge", "maxUnavailable", "port", "targetPort")
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,8 @@ class Statement:
 
     def renewed(self, record: Record, live: Obj) -> list[Edit]:
         """The changes item by item, each with the installer's present value as what it `was`."""
-        return [self._renewed(_with_older_note(change, live), record, live) for change in by_item(record.changes)]
+        changes = (migrations.with_noted_value(change, live) for change in by_item(record.changes))
+        return [self._renewed(change, record, live) for change in changes]
 
     def _has_gained(self, path: list[Any], record: Record) -> bool:
         """An apply that changes no value leaves its time as it was, but comes to own the fields.
@@ -106,19 +104,6 @@ def last_applied(obj: Obj | None) -> Obj:
     """The manifest of the last client-side `kubectl apply`. One with our annotations is a person's edited copy."""
     text = annotations_of(obj).get(LAST_APPLIED, "")
     return {} if names.PREFIX in text else next(iter(load_documents(text)), {})
-
-
-def older_note(live: Obj | None, path: FieldPath) -> str | None:
-    """The policies of 0.2.0 noted the installer's value for each field in an annotation of its own."""
-    return annotations_of(live).get(names.OLDER_NOTE_PREFIX + checksum(path_text(path))[:10])
-
-
-def _with_older_note(change: Edit, live: Obj) -> Edit:
-    if not (text := older_note(live, change.path)):
-        return change
-    sample = change.was if change.now is None else change.now
-    is_text = isinstance(sample, str) and change.path[-1] not in _NUMBER_OR_TEXT
-    return replace(change, was=text if is_text or not re.fullmatch("-?[0-9]+|true|false", text) else json.loads(text))
 
 
 def _is_same(saved: Any, stated: Any) -> bool:

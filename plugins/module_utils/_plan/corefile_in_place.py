@@ -8,7 +8,7 @@ from .._common.errors import DnsError
 from .._corefile import relay
 from .._corefile.model import parse
 from .._corefile.served import keys_of
-from .._kube.edits import changes_of
+from .._kube.edits import changes_of, corefile_change
 from .._kube.merge import put, value_at
 from .._kube.names import COREFILE_PATH
 from .._kube.objects import Obj, pod_spec_of, ref_of
@@ -56,7 +56,7 @@ def _refuse_oversized(what: str, text: str, most: int) -> None:
 
 def is_safe_to_hold(given: PlanInput, config: Obj) -> bool:
     """Whether our edit works with any pod that the installer may bring along with the same Corefile of its own."""
-    change = next((each for each in changes_of(config) if each.path == COREFILE_PATH), None)
+    change = corefile_change(changes_of(config))
     if change is None or (_sets_image(given.settings) and _may_need_that_image(given.settings)):
         return False
     # Where a flag or a variable gives the installer's port, that can move while a number of ours stays.

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .._common.text import listing, note_if
-from .._kube import names
+from .._kube import migrations, names
 from .._kube.edits import COUNT_PATH, changes_of, is_in_place, with_record
 from .._kube.field_owners import is_written_by
 from .._kube.list_items import by_item, step_to
@@ -19,7 +19,6 @@ from .._kube.merge import ITEM_KEYS, REPLACE, Edit, FieldPath, field_text, overl
 from .._kube.nodes import LOST_NODE_TAINTS
 from .._kube.objects import Obj, annotations_of, pod_spec_of, ref_of
 from .._kube.pods import dns_container, image_of, image_path, version_of
-from .._kube.statements import older_note
 from .._kube.strategy import AUTO, Strategy, is_zero
 from .._observe.originals import original, statement
 from .corefile_in_place import is_safe_to_hold
@@ -180,7 +179,7 @@ def _with_stated_count(given: PlanInput, planned: Obj) -> Obj:
     live = given.seen.installed or {}
     stated = value_at(statement(given.seen, live).manifest, COUNT_PATH)
     if names.HOLD_ANNOTATION in annotations_of(live):
-        stated = value_at(live, _COUNT_NOTE_PATH) or older_note(live, COUNT_PATH)
+        stated = value_at(live, _COUNT_NOTE_PATH) or migrations.noted_value(live, COUNT_PATH)
     return put(planned, _COUNT_NOTE_PATH, None if stated is None else str(stated))
 
 

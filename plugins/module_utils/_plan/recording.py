@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from dataclasses import replace
 
-from .._kube import names
+from .._kube import migrations, names
 from .._kube.annex import as_digests, new_annex
-from .._kube.edits import RECORD_PATH, Record, changes_of, departures
+from .._kube.edits import RECORD_PATH, Record, changes_of, corefile_change, departures
 from .._kube.list_items import by_item
 from .._kube.merge import Edit, put, value_at
 from .._kube.objects import Obj, annotations_of, ref_of
@@ -21,10 +21,9 @@ def with_records(plan: Plan, seen: Observation) -> Plan:
     """With the annex first in its scope, since the records refer to that."""
     edited = [with_stored_record(seen, obj) for obj in plan.edited]
     found = {str(ref_of(obj)): departures(obj, seen.find(ref_of(obj)) or obj) for obj in edited}
-    changes = (change for obj in plan.edited for change in changes_of(obj))
-    corefile = next((each for each in changes if each.path == names.COREFILE_PATH), None)
+    corefile = corefile_change(change for obj in plan.edited for change in changes_of(obj))
     record = Record.of(next((obj for obj in edited if ref_of(obj) == plan.refs.deployment), None))
-    # An earlier release made no annex, and none is added for its own sake.
+    # A record of format 1 has no annex, and gets none while it stays as it is.
     is_needed = corefile or seen.annexes or record != Record.of(seen.find(plan.refs.deployment))
     annexes = new_annex(corefile, record) if is_needed else []
     scope = list(dict.fromkeys([*map(ref_of, [*annexes, *seen.annexes]), *plan.scope]))
@@ -40,10 +39,10 @@ def with_stored_record(seen: Observation, planned: Obj) -> Obj:
     stated = statement(seen, live)
     paths = [each.path for each in by_item(changes) if stated.states(each.path)]
     if stated.source == OWNERSHIP and value_at(planned, names.COREFILE_PATH) != value_at(live, names.COREFILE_PATH):
-        paths = [path for path in paths if path != names.COREFILE_PATH]  # See `disowned`.
+        paths = [path for path in paths if path != names.COREFILE_PATH]  # `disowned` takes it from its owner.
     # What the policies have noted is part of the new record.
     for key in annotations_of(planned):
-        if key == names.STATED_ANNOTATION or key.startswith(names.OLDER_NOTE_PREFIX):
+        if key == names.STATED_ANNOTATION or key.startswith(migrations.NOTE_PREFIX):
             planned = put(planned, ["metadata", "annotations", key], None)
     return Record(changes, stated.version, paths).on(planned)
 

@@ -6,7 +6,7 @@ import glob
 from pathlib import PurePosixPath
 
 from ..._common.yaml_io import load_documents
-from ..._kube import names
+from ..._kube import migrations, names
 from ..._kube.objects import Obj, dig, ref_of
 from ..._observe.file_marks import foreign_in, marked_in
 from ..._observe.host import Host, Paths, Survey
@@ -20,9 +20,6 @@ _UNITS = (*(f"{directory}/k3s*.service" for directory in _UNIT_DIRS), "/etc/init
 _UNIT_DROP_INS = f"{_UNIT_DIRS[0]}/k3s*.d/*.conf"
 _USUAL_ENVIRONMENT = ("/etc/default/k3s", "/etc/sysconfig/k3s", f"{_UNIT_DIRS[0]}/k3s.service.env")
 _PLANNED_FLAGS = ("cluster-dns", "cluster-domain", "service-cidr", "system-default-registry")
-# Release 0.1.0 gave these modes to the drop-in, and to its directory if it had to make that a moment before.
-_CLOSED_FILE, _CLOSED_DIRECTORY = 0o600, 0o700
-_MOMENT_SECONDS = 3
 
 
 def usual_k3s_paths(settings: Settings) -> Paths:
@@ -101,16 +98,8 @@ def _read_service(host: Host) -> Obj:
 def _describe_drop_ins(directory: Obj) -> Obj:
     foreign = foreign_in(directory)
     ours = directory["files"][layout.DROP_IN_FILE] if layout.DROP_IN_FILE in marked_in(directory) else {}
-    closed = ours.get("mode") == _CLOSED_FILE
-    closed_too = closed and directory["mode"] == _CLOSED_DIRECTORY
-    was_there = closed and directory["age"] is not None and directory["age"] - ours["age"] > _MOMENT_SECONDS
-    return {
-        "drop_in_name_is_taken": layout.DROP_IN_FILE in foreign,
-        "drop_in_is_closed": closed,
-        "drop_in_dir_is_closed": closed_too,
-        # Another file there may hold a token that only the directory's mode protects.
-        "drop_in_dir_is_ours": closed_too and not was_there and not foreign,
-    }
+    modes = migrations.closed_modes(directory, ours, has_foreign_files=bool(foreign))
+    return {"drop_in_name_is_taken": layout.DROP_IN_FILE in foreign, **modes}
 
 
 def _describe_manifests(directory: Obj, config: K3sConfig) -> Obj:
