@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from .._kube.api import Api
 from .._kube.objects import Obj, Ref, dig, ref_of
@@ -16,19 +15,13 @@ _LOG_BYTES = 1 << 18
 _LOADED = re.compile(r"Running configuration \w+ = (\w+)")
 
 
-def deviating_objects(
-    api: Api, plan: Plan, refs: Iterable[Ref], target: Callable[[Ref, Obj | None], Obj | None]
-) -> list[Ref]:
-    found = []
-    for ref in filter(plan.desired, refs):
-        live, planned = api.update(ref, functools.partial(target, ref), dry_run=True)
-        if _essence(plan, ref, live) != _essence(plan, ref, planned):
-            found.append(ref)
-    return found
+def deviates(api: Api, plan: Plan, ref: Ref, target: Callable[[Obj | None], Obj | None]) -> bool:
+    live, planned = api.update(ref, target, dry_run=True)
+    return _essence(plan, ref, live) != _essence(plan, ref, planned)
 
 
 def _essence(plan: Plan, ref: Ref, obj: Obj | None) -> Obj | None:
-    """Without what others are meant to write meanwhile: the metadata, an autoscaler's count, the nodes' names."""
+    """Leaves out what others may write meanwhile: the metadata, an autoscaler's count, the nodes' names."""
     if obj is None:
         return None
     spec = {key: value for key, value in obj.get("spec", {}).items() if not (key == "replicas" and plan.scaled)}
@@ -47,7 +40,8 @@ def loaded_corefiles(api: Api, pods: Sequence[Obj]) -> set[str]:
 
 
 def have_other_corefile(api: Api, plan: Plan, pods: Sequence[Obj], expected: str) -> bool:
-    """Than the expected one, or than each other. With variables in it, a Corefile may differ from pod to pod."""
+    """Whether the pods have loaded a Corefile that differs from the expected one, or from each other's."""
+    # With variables in it, a Corefile may rightly differ from pod to pod.
     if "{$" in plan.corefile or "{%" in plan.corefile:
         return False
     return len({expected, *loaded_corefiles(api, pods)} - {""}) > 1

@@ -28,7 +28,7 @@ def may_write_policies(api: Api, api_version: str) -> bool:
     try:
         api.create(trial, dry_run=True)
     except ApiError as error:
-        # One who may write it is told that it is empty.
+        # A user who may write policies is told that this one is empty.
         return error.status != 403
     return True
 
@@ -63,7 +63,7 @@ def _holds(api: Api, plan: Plan, ref: Ref) -> bool:
     live, policy = api.get(ref), next((each for each in policies if name_of(each) == policy_name(ref)), None)
     if live is None or policy is None:
         return False
-    # As bare as an installer's that replaces it whole. Without a version it cannot conflict with the status's writer.
+    # An installer that replaces an object sends no annotations. Without a version, no write of the status conflicts.
     trial = merge(plan.as_installed(live), {"metadata": dict.fromkeys(("annotations", "resourceVersion"))})
     result = api.rehearse_update(TRIAL_MANAGER, trial)
     same = all(_unordered(result.get(part)) == _unordered(live.get(part)) for part in ("spec", "data"))

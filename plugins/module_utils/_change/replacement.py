@@ -71,34 +71,29 @@ class Replacer:
             self._waiter.sleep(lag)
 
     def wait_out_lag(self) -> None:
-        """For the rest of a known absence's time, or else for the whole of it."""
+        """Give the nodes time to catch up, even if this run has seen no absence of the API."""
         if self._api.caught_up_at < time.time():
             self._api.caught_up_at = time.time() + CATCH_UP_SECONDS
         self.let_nodes_catch_up()
 
     def _drop_old_replica_sets(self, change: Change) -> None:
-        """They refill the places of detached pods at once. Without a lameduck, those pods must never get to serve."""
+        """An old ReplicaSet replaces detached pods at once. Without a lameduck, its new ones must never serve."""
+        api, ref = self._api, self._refs.deployment
 
         def released() -> Progress:
-            owned = any(
-                pod["metadata"].get("ownerReferences") for pod in retirement.detached_pods(self._api, self._refs)
-            )
+            owned = any(pod["metadata"].get("ownerReferences") for pod in retirement.detached_pods(api, self._refs))
             return Progress(not owned, 0, "the old pods still belong to their ReplicaSet")
 
         def emptied() -> Progress:
-            return Progress(
-                has_no_old_pods(self._api.get(self._refs.deployment) or {}), 0, "the old ReplicaSet has pods"
-            )
+            return Progress(has_no_old_pods(api.get(ref) or {}), 0, "the old ReplicaSet has pods")
 
         at_once = Strategy("100%", 1).as_spec()
         waiter = self._waiter.lasting(SCALE_DOWN_SECONDS)
         # If that takes long, the rollout goes on with the planned strategy.
         with contextlib.suppress(DnsError):
             waiter.until(released, "The start of the rollout")
-            if not self._pods_of(self._api.get(self._refs.deployment) or {}):
-                self._api.update(
-                    self._refs.deployment, lambda live: put(change(live) or {}, ["spec", "strategy"], at_once)
-                )
+            if not self._pods_of(api.get(ref) or {}):
+                api.update(ref, lambda live: put(change(live) or {}, ["spec", "strategy"], at_once))
                 waiter.until(emptied, "The start of the rollout")
 
     def _lameduck(self) -> float:
@@ -108,9 +103,8 @@ class Replacer:
     def remove_daemon_set(self) -> None:
         """Its pods may have reloaded a Corefile without lameduck, so they leave the Service before they stop."""
         if (daemon_set := self._api.get(self._refs.daemon_set)) and is_marked(daemon_set):
-            retirement.detach(
-                self._api, (pod for pod in read_pods(self._api, self._refs) if pod_state.belongs_to(pod, daemon_set))
-            )
+            pods = read_pods(self._api, self._refs)
+            retirement.detach(self._api, (pod for pod in pods if pod_state.belongs_to(pod, daemon_set)))
             delete_if(self._api, self._refs.daemon_set, propagationPolicy="Orphan")
             self.retire_detached()
 
@@ -125,9 +119,8 @@ class Replacer:
         # No lameduck is long enough for a proxy that has lost touch with the API.
         lameduck = self._lameduck() and time.time() > self._api.caught_up_at
         stops_pods = rolls or count < live["spec"]["replicas"]
-        return [
-            pod for pod in self._pods_of(live) if stops_pods and not (lameduck and self._started_with_corefile(pod))
-        ]
+        pods = self._pods_of(live)
+        return [pod for pod in pods if stops_pods and not (lameduck and self._started_with_corefile(pod))]
 
     def _started_with_corefile(self, pod: Obj) -> bool:
         if self._own_corefile:
@@ -135,7 +128,7 @@ class Replacer:
         return name_of(pod) not in self._without_lameduck
 
     def wait(self, ref: Ref, waiter: Waiter | None = None) -> None:
-        """With a waiter of its own it is only a try, for which no detached pod is given up."""
+        """With a `waiter`, the rollout is only a try, for which no detached pod is given up."""
         earlier, denials = set(map(ref_of, read_pods(self._api, self._refs))), Denials(self._api)
 
         def watch(workload: Obj, pods: list[Obj]) -> None:
@@ -164,12 +157,9 @@ class Replacer:
                 return [f"A replica stays on {pod_state.node_of(pod)}, beside another. {obstacle}"]
         return []
 
-    def renew(self, pods: Collection[Ref]) -> None:
-        """Replace those of these pods that still serve for the Deployment, if there is room."""
-        self.renew_all(lambda pod: ref_of(pod) in pods)
-
-    def renew_all(self, is_outdated: Callable[[Obj], bool]) -> None:
-        """And again while the nodes may lag: a kubelet gives a new pod the ConfigMap that it last saw."""
+    def renew(self, is_outdated: Callable[[Obj], bool]) -> None:
+        """Replace the Deployment's outdated pods, if there is room."""
+        # A kubelet gives a new pod the ConfigMap that it last saw, so this repeats while the nodes may lag.
         may_lag = True
         while may_lag and (deployment := self._api.get(self._refs.deployment)):
             may_lag = time.time() < self._api.caught_up_at
@@ -178,7 +168,7 @@ class Replacer:
                 return
 
     def _replace(self, pods: list[Obj]) -> Problem | None:
-        """If no new ones come up, these go back to their ReplicaSet."""
+        """If no new pods come up, the old ones go back to their ReplicaSet."""
         retirement.detach(self._api, pods)
         try:
             self.wait(self._refs.deployment, self._waiter.lasting(MOVE_SECONDS))
@@ -193,7 +183,7 @@ class Replacer:
         retirement.retire(self._api, self._waiter, retirement.detached_pods(self._api, self._refs), self._refs)
 
     def _make_room(self, attached: list[Obj], quota_is_full: bool) -> bool:
-        """A detached pod can hold the place that a new one needs. The last that serves is never given up."""
+        """A detached pod can take up the place that a new one needs. The last that serves is never given up."""
         detached = sorted(retirement.detached_pods(self._api, self._refs), key=pod_state.is_ready)
         spare = sum(map(pod_state.is_ready, attached + detached)) > 1
         if needed := bool(detached) and (spare if quota_is_full else is_crowded_out(attached + detached)):
@@ -201,8 +191,5 @@ class Replacer:
         return needed
 
     def _pods_of(self, workload: Obj) -> list[Obj]:
-        return [
-            pod
-            for pod in read_pods(self._api, self._refs)
-            if pod_state.belongs_to(pod, workload) and pod_state.is_ready(pod)
-        ]
+        pods = read_pods(self._api, self._refs)
+        return [pod for pod in pods if pod_state.belongs_to(pod, workload) and pod_state.is_ready(pod)]

@@ -1,4 +1,4 @@
-"""Pods that have left their owner but go on serving, until they are retired or given back."""
+"""Pods that have left their owner but go on serving, until they are retired or attached again."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from .waiting import Waiter
 
 # Time for every node's proxy to forget a pod that has left the Service.
 DRAIN_SECONDS = 3
-# How much longer one stays while queries still come to it. Some may be sent to its own address.
+# How much longer a pod stays while queries still come to it. Some may be sent to its own address.
 _LINGER_SECONDS = 15
 _QUIET_SECONDS = 2
 _MOST_RETURNS = 3
@@ -83,21 +83,20 @@ def retire(api: Api, waiter: Waiter, pods: Iterable[Obj], refs: DnsRefs = USUAL)
         return Progress(not remaining, 0, "old pods are leaving the Service")
 
     if retiring:
-        # However short the user's limit is, since this takes a fixed time.
+        # A retirement takes a fixed time, so the user's timeout does not apply.
         waiter.lasting(linger + 10 * DRAIN_SECONDS * _MOST_RETURNS).until(look, "The retirement of the old pods")
 
 
 def _udp_queries(api: Api, pod: Ref) -> float:
-    """A TCP connection outlasts the proxy's rule, so those say nothing. Without metrics, only the fixed time counts."""
+    """TCP queries say nothing, since a connection outlasts the proxy's rule. Without metrics, the count stays 0."""
     with contextlib.suppress(DnsError):
         return total(http_get(api, pod, METRICS_PORT, "/metrics"), "dns_requests_total", proto="udp")
     return 0
 
 
 def _set_unready(api: Api, pod: Obj) -> bool:
-    conditions = [
-        each | {"status": "False"} if each["type"] == "Ready" else each for each in pod["status"]["conditions"]
-    ]
+    found = pod["status"]["conditions"]
+    conditions = [each | {"status": "False"} if each["type"] == "Ready" else each for each in found]
     with contextlib.suppress(ApiError):
         api.patch_status(ref_of(pod), {"conditions": conditions})
         return True

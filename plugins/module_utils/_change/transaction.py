@@ -20,7 +20,7 @@ from .._kube.strategy import for_deployment, without_repulsion
 from .._observe.reading import read_nodes, read_objects, read_pods
 from .._plan.plan import Plan
 from . import records, retirement
-from .deviations import deviating_objects, have_other_corefile, loaded_corefile, loaded_corefiles
+from .deviations import deviates, have_other_corefile, loaded_corefile, loaded_corefiles
 from .replacement import Replacer
 from .rollout import Rollout
 from .undo import Health, Undo
@@ -41,7 +41,7 @@ class Transaction:
         self._replacer = Replacer(api, waiter, plan.owns_corefile, plan.refs, () if plan.had_lameduck else old_pods)
         self._restart_time = ""
         # The pods from before the change, and the checksum of the Corefile that the canary has loaded.
-        self._old_pods, self._tried_corefile = old_pods, tried_corefile
+        self._old_pods, self.tried_corefile = old_pods, tried_corefile
 
     def open(self, health: Health, renews: bool = False) -> Health:
         """Save the last good state. Returns the health of that, which is a killed run's if it has left its change."""
@@ -51,16 +51,15 @@ class Transaction:
             self._waiter.sleep(plan.quiet_seconds)
         killed, nodes = records.load_undo(api), read_nodes(api)
         found = read_objects(api, dict.fromkeys([*plan.scope, *(killed.saved if killed else ())]))
-        live = {
-            ref: obj for ref, obj in found.items() if plan.edits(ref) or not (takes_our_name(obj) or _is_policy(ref))
-        }
+        excluded = [ref for ref, obj in found.items() if takes_our_name(obj) or _is_policy(ref)]
+        live = {ref: obj for ref, obj in found.items() if plan.edits(ref) or ref not in excluded}
         # An annex never changes, and its texts would not fit into the record beside the Corefile's.
         live |= {ref: put(obj, ["data"], None) for ref, obj in live.items() if is_annex(obj)}
         # A killed run may have written a Corefile, and not got to the pods.
         states = [live, *([killed.saved] if killed and not plan.owns_corefile else [])]
         corefiles = [dig(each.get(self._refs.config), *names.COREFILE_PATH, default="") for each in states]
         self._restart_time = timestamp() if renews or self._needs_restart(live.get(plan.serving), corefiles) else ""
-        # As the API will store them, so that an undo can tell our values from those of a later writer.
+        # A dry run shows how the API will store our values, so that an undo can tell them from a later writer's.
         trials = [api.update(ref, functools.partial(self._target, ref, nodes), dry_run=True) for ref in live]
         targets = [without_server_fields(after) for before, after in trials if after and after != before]
         first = plan.is_first_run(live.values(), has_backup=is_marked(api.get(names.BACKUP)))
@@ -77,9 +76,8 @@ class Transaction:
         """Bring up the workload that is to serve, beside the other if the mode changes. Returns notes."""
         self._write()
         notes, plan = self.repair(), self._plan
-        return notes + (
-            self._replacer.rebalance() if plan.serving == self._refs.deployment and not plan.restoring else []
-        )
+        rebalances = plan.serving == self._refs.deployment and not plan.restoring
+        return notes + (self._replacer.rebalance() if rebalances else [])
 
     def _write(self) -> None:
         # A kubelet that lags gives new pods the old Corefile. The wait comes first, or the old pods would reload the
@@ -90,7 +88,7 @@ class Transaction:
         before, after = (dig(obj, "data", default={}) for obj in self._write_supporting(nodes)[self._refs.config])
         if before | {"Corefile": ""} != after | {"Corefile": ""}:
             self._refresh_volumes()
-        # The change may mend it, and the kubelet would try again only after minutes.
+        # The change may mend a crashing pod, which the kubelet would try again only after minutes.
         for pod in filter(pod_state.is_crashing, self._pods()):
             delete_if(self._api, ref_of(pod), pod_state.is_crashing)
         if plan.serving == self._refs.daemon_set:
@@ -99,31 +97,27 @@ class Transaction:
 
     def _pods(self) -> list[Obj]:
         workloads = [obj for obj in read_objects(self._api, self._refs.workloads).values() if not takes_our_name(obj)]
-        return [
-            pod
-            for pod in read_pods(self._api, self._refs)
-            if is_marked(pod) or any(pod_state.belongs_to(pod, each) for each in workloads)
-        ]
+        pods = read_pods(self._api, self._refs)
+        return [pod for pod in pods if is_marked(pod) or any(pod_state.belongs_to(pod, each) for each in workloads)]
 
     def _new_pods(self) -> list[Obj]:
         return [pod for pod in self._pods() if pod_state.is_ready(pod) and name_of(pod) not in self._old_pods]
 
     def deviations(self, committed: bool = False) -> list[Ref]:
-        """What is not as planned. Pods that have loaded another Corefile count as its ConfigMap."""
+        """The objects that are not as planned. Pods that have loaded another Corefile count as its ConfigMap."""
         return self._with_loaded_corefile(self._deviating_objects(committed))
 
     def _with_loaded_corefile(self, found: list[Ref]) -> list[Ref]:
         config = self._refs.config
-        if config not in found and have_other_corefile(self._api, self._plan, self._new_pods(), self._tried_corefile):
+        if config not in found and have_other_corefile(self._api, self._plan, self._new_pods(), self.tried_corefile):
             return [*found, config]
         return found
 
     def _deviating_objects(self, committed: bool) -> list[Ref]:
-        plan = self._plan
+        api, plan, nodes = self._api, self._plan, read_nodes(self._api)
         later = [ref for ref in plan.scope if _is_policy(ref) or (ref in self._refs.workloads and ref != plan.serving)]
-        refs = [ref for ref in plan.scope if committed or ref not in later]
-        nodes = read_nodes(self._api)
-        return deviating_objects(self._api, plan, refs, lambda ref, live: self._target(ref, nodes, live))
+        due = [ref for ref in plan.scope if plan.desired(ref) and (committed or ref not in later)]
+        return [ref for ref in due if deviates(api, plan, ref, functools.partial(self._target, ref, nodes))]
 
     def repair(self, committed: bool = False) -> list[str]:
         """Apply again what another writer has changed meanwhile. Returns a note if so."""
@@ -142,7 +136,7 @@ class Transaction:
                 self._replacer.wait_out_lag()
             if self._refs.config in found:
                 # The new pods are the measure now: an import may have changed since the canary.
-                self._restart_time, self._tried_corefile = timestamp(), ""
+                self._restart_time, self.tried_corefile = timestamp(), ""
                 self._old_pods = list(map(name_of, self._pods()))
             repaired += found
             self._write()
@@ -150,10 +144,6 @@ class Transaction:
                 self._write_verified()
         text = f"Another writer changed {listing(map(str, repaired))} during the run, so the plan was applied again."
         return note_if(repaired, text)
-
-    @property
-    def tried_corefile(self) -> str:
-        return self._tried_corefile
 
     def _needs_restart(self, workload: Obj | None, corefiles: list[str]) -> bool:
         """Whether the pods may have loaded another Corefile, and no checksum in their template will replace them."""
@@ -183,12 +173,12 @@ class Transaction:
             self._replacer.converge(ref, relaxed)
 
     def _refresh_volumes(self) -> None:
-        """A change to a pod makes the kubelet do so now, and not within a minute or two."""
+        """A change to a pod makes the kubelet refresh its volumes now, and not within a minute or two."""
         for pod in self._pods():
             self._api.patch(ref_of(pod), {"metadata": {"annotations": {names.REFRESH_ANNOTATION: timestamp()}}})
 
     def _write_supporting(self, nodes: list[Node]) -> dict[Ref, tuple[Obj | None, Obj | None]]:
-        """All but the workloads. One autoscaler has stopped before another starts."""
+        """Writes all objects but the workloads and the policies. One autoscaler has stopped before another starts."""
         api, plan, written = self._api, self._plan, {}
         if self._refs.autoscaler in plan.scope and plan.desired(self._refs.autoscaler) is None:
             delete_if(api, self._refs.autoscaler)
@@ -206,21 +196,20 @@ class Transaction:
         self._remove([ref for ref in plan.scope if plan.desired(ref) is None])
         if leaves_per_node and without_repulsion(plan.desired(plan.serving) or {}):
             self._replacer.converge(plan.serving, functools.partial(plan.converged, plan.serving))
-        # The distribution writes these, so they bear no mark. The plan has the proof.
+        # The distribution writes these, so they bear no mark. The plan has proved that they are ours.
         for ref in plan.removed_on_commit:
             api.delete(ref)
-        # That proof may be gone by the time that a later run has to finish this one.
+        # A later run that has to finish this one may lack the proof that these are ours, so they get the mark.
         for ref in plan.removed_when_settled:
             api.update(ref, lambda live: live and marked(live))
         records.drop_undo(api)
 
     def _write_verified(self) -> None:
-        for ref in map(ref_of, self._plan.policies):
-            self._api.update(ref, functools.partial(self._plan.converged, ref))
-        if self._plan.serving == self._refs.daemon_set:
-            self._replacer.converge(
-                self._refs.deployment, functools.partial(self._plan.converged, self._refs.deployment)
-            )
+        plan, deployment = self._plan, self._refs.deployment
+        for ref in map(ref_of, plan.policies):
+            self._api.update(ref, functools.partial(plan.converged, ref))
+        if plan.serving == self._refs.daemon_set:
+            self._replacer.converge(deployment, functools.partial(plan.converged, deployment))
 
     def roll_back(self) -> list[Ref] | None:
         """Take back what is in place of the change, if any. Returns the objects where others have overruled it."""
@@ -254,7 +243,7 @@ class Transaction:
         self._remove(made)
         if self._corefile() != corefile:
             # Pods from before the change may have reloaded its Corefile, and would keep that for minutes.
-            self._replacer.renew_all(lambda pod: ref_of(pod) in exposed or loaded_corefile(api, pod) in failed)
+            self._replacer.renew(lambda pod: ref_of(pod) in exposed or loaded_corefile(api, pod) in failed)
             self._refresh_volumes()
         # After an undone first run the backup goes too, or it would be stale by the next one.
         records.drop_undo(api, with_backup=undo.made_backup)
@@ -263,7 +252,7 @@ class Transaction:
     def move_off(self, nodes: Collection[str]) -> bool:
         """An undo makes new pods, which may land where the change has shown one to do harm."""
         placed = [ref_of(pod) for pod in self._pods() if pod_state.node_of(pod) in nodes]
-        self._replacer.renew(placed)
+        self._replacer.renew(lambda pod: ref_of(pod) in placed)
         return bool(placed)
 
     def _corefile(self) -> str:

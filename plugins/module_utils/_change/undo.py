@@ -13,7 +13,7 @@ from .._kube.objects import Obj, Ref, annotations_of, ref_of, without_server_fie
 
 
 class Health(NamedTuple):
-    """In the last good state: those whose queries were all answered, and the questions that were answered for all."""
+    """In the last good state: the askers whose queries were all answered, and the questions answered for all."""
 
     askers: list[str]
     keys: list[str]

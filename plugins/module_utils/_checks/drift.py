@@ -63,7 +63,7 @@ def _overwritten(obj: Obj) -> list[Edit]:
 
 
 def reset_values(target: AuditTarget, refs: Collection[Ref]) -> str:
-    """By the plan, since an upgrade may have dropped our record. Where there is no plan, by the record."""
+    """What was reset, in words. The plan tells where there is one, since an upgrade may have dropped our record."""
     changes = {ref: _overwritten(target.seen.find(ref) or {}) for ref in refs} | {
         each.ref: differences(each.after, each.before)
         for each in target.differences
@@ -105,10 +105,9 @@ def edit_findings(target: AuditTarget) -> Iterator[Finding]:
     # An upgrade may replace the objects whole, the record with them.
     if not changes_of(installed := target.seen.installed):
         service = target.seen.dns.service or {}
-        reset += [
-            ref_of(installed or target.workload),
-            *[ref_of(service)] * (ref_of(service) in planned and not changes_of(service)),
-        ]
+        reset.append(ref_of(installed or target.workload))
+        if ref_of(service) in planned and not changes_of(service):
+            reset.append(ref_of(service))
     is_held = names.HOLD_ANNOTATION in annotations_of(installed)
     if is_held and target.is_deployment and is_marked(target.seen.find(target.ref._replace(kind="DaemonSet"))):
         # In per-node mode, the installer's own pods run again.

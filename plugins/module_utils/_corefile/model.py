@@ -42,7 +42,7 @@ class Directive:
         return tuple(self.words), tuple(each.meaning for each in self.body)
 
     def copy(self) -> Directive:
-        """Without its comments."""
+        """The copy has no comments."""
         return Directive(list(self.words), [each.copy() for each in self.body], head=self.head)
 
     def find(self, name: str) -> Directive | None:
@@ -54,26 +54,27 @@ class Directive:
             yield from each.walk()
 
     def insert(self, new: Directive, before: Directive | None = None) -> None:
-        """Indented like its neighbours. Without `before`, it goes last."""
+        """The new directive is indented like its neighbours. Without `before`, it goes last."""
         newline = "\r\n" if self.opening.endswith("\r\n") or (not self.words and "\r\n" in str(self)) else "\n"
-        indent = self._indent + (self._indent or _INDENT) * bool(self.words)
+        indent = self._indent + (self._indent or _INDENT) if self.words else self._indent
         if self.words and not self.closing:
             self.opening, self.closing = f" {{{self.opening.rstrip()}{newline}", f"{self._indent}}}{newline}"
         index = self.body.index(before) if before else len(self.body)
         follows = str(self.body[index - 1]) if index else self.opening
         own = self.body[0]._indent if self.body else indent
         new._lay_out(own, self._step or _INDENT, newline)
-        new.lead = newline * bool(follows and not follows.endswith("\n")) + new.lead
+        if follows and not follows.endswith("\n"):
+            new.lead = newline + new.lead
         self.body.insert(index, new)
 
     def remove(self, old: Directive) -> None:
-        """With the comments above it, and with the braces if it was the last."""
+        """The comments above it go too, and so do the braces if it was the last."""
         self.body.remove(old)
         if self.words and not self.body and self.closing.strip() == "}":
             self.opening, self.closing = self.opening.replace(" {", "", 1), ""
 
     def replace(self, old: Directive | None, new: Directive) -> None:
-        """In its place and with its comments, or last if there is none. If both mean the same, the text stays."""
+        """`new` gets the place and the comments of `old`, or goes last. If both mean the same, the text stays."""
         if old is None or old.meaning != new.meaning:
             new.opening = old.opening if old else ""
             self.insert(new, old)
@@ -82,7 +83,7 @@ class Directive:
                 self.body.remove(old)
 
     def reword(self, words: list[str]) -> None:
-        """With words that need no quotes. Its comments and its body stay."""
+        """The words must need no quotes. The comments and the body stay."""
         if words != self.words:
             self.words, self.head = words, " ".join(words)
 
@@ -100,20 +101,20 @@ class Directive:
     def _lay_out(self, indent: str, step: str, newline: str) -> None:
         comments = "".join(f"{indent}{each.rstrip()}{newline}" for each in re.findall("#.*", self.lead))
         remark = "".join(f" {each.rstrip()}" for each in re.findall("#.*", self.opening)[:1])
-        self.lead, self.opening = comments + indent, " {" * bool(self.body) + remark + newline
-        self.closing = f"{indent}}}{newline}" * bool(self.body)
+        self.lead, self.opening = comments + indent, (" {" if self.body else "") + remark + newline
+        self.closing = f"{indent}}}{newline}" if self.body else ""
         for each in self.body:
             each._lay_out(indent + step, step, newline)
 
 
 def directive(text: str, *body: Directive | str) -> Directive:
-    """A new one, from text that holds no comment, brace or line break."""
+    """A new directive, from text that has no comment, brace or line break."""
     options = [directive(each) if isinstance(each, str) else each for each in body]
     return Directive(list(map(_unquoted, _WORD.finditer(text))), options, head=text)
 
 
 def parse(text: str, source: str = "The Corefile", root: Directive | None = None) -> Directive:
-    """A given `root` holds what was read before an error."""
+    """A given `root` keeps what was read before an error."""
 
     def error(position: int, what: str) -> DnsError:
         line = text.count("\n", 0, position) + 1

@@ -35,7 +35,7 @@ class OwnName(NamedTuple):
 
 
 def own_names(corefile: str, files: Mapping[str, str], port: int = DNS_PORT) -> list[OwnName]:
-    """With the zone "." for the upstreams. `files` are those that it may import. Raises if it is unreadable."""
+    """The zone "." stands for the upstreams. `files` are what the Corefile may import. Raises if it is unreadable."""
     root = Corefile.read(corefile, port)
     _take_in_imports(root, root, files, _MOST_IMPORT_DEPTH)
     found = [

@@ -50,7 +50,6 @@ def _counterpart(one: Directive, others: list[Directive], at_root: bool) -> Dire
         return bool(keys & other_keys) and one.name != "import" if at_root else one.name == other.name
 
     alike = list(filter(is_alike, others))
-    same = [each for each in alike if each.meaning == one.meaning] or [
-        each for each in alike if each.words == one.words
-    ]
-    return next(iter(same or alike[:1] * (len(alike) == 1)), None)
+    same = [each for each in alike if each.meaning == one.meaning]
+    same = same or [each for each in alike if each.words == one.words]
+    return next(iter(same), alike[0] if len(alike) == 1 else None)

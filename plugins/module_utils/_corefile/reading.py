@@ -13,12 +13,16 @@ _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _REVERSE_ZONE = re.compile(r"(in-addr|ip6)\.arpa\.?$|/")
 
 
-def named_anywhere(corefile: str, name: str) -> list[Directive]:
-    """As far as the text can be read: a broken Corefile must not stop the run that mends it."""
-    root = Directive()
+def _readable_part(corefile: str) -> Corefile:
+    """A broken Corefile must not stop the run that mends it."""
+    root = Corefile()
     with contextlib.suppress(DnsError):
         parse(corefile, root=root)
-    return [each for each in root.walk() if each.name == name]
+    return root
+
+
+def named_anywhere(corefile: str, name: str) -> list[Directive]:
+    return [each for each in _readable_part(corefile).walk() if each.name == name]
 
 
 def lameduck_seconds(corefile: str) -> float:
@@ -35,16 +39,13 @@ def cluster_domain(corefile: str) -> str:
 
 def forward_targets(corefile: str, name: str) -> list[str]:
     """The addresses on port 53 to which a query for this name is passed on."""
-    root = Corefile()
-    with contextlib.suppress(DnsError):
-        parse(corefile, root=root)
-    block = root.block_for(name) or Directive()
+    block = _readable_part(corefile).block_for(name) or Directive()
     targets = (target for each in block.body if each.name == "forward" for target in each.words[2:])
     return [re.sub(r"^(?:\[(.*)\]|([0-9.]+)):53$", r"\1\2", target.removeprefix("dns://")) for target in targets]
 
 
 def listening_ports(corefile: str) -> set[int]:
-    """Those for plain DNS. Empty if a key leaves its port to a flag or a variable, or the text is unreadable."""
+    """The ports for plain DNS. Empty if a key leaves its port to a flag or a variable, or the text is unreadable."""
     root = Directive()
     with contextlib.suppress(DnsError):
         root = parse(corefile)
@@ -54,7 +55,7 @@ def listening_ports(corefile: str) -> set[int]:
 
 
 def cluster_domains(corefile: str) -> set[str]:
-    """With those that a rewrite may turn into one."""
+    """The cluster's domain, and the names that a rewrite may turn into it."""
     lines = (each for name in ("kubernetes", "rewrite") for each in named_anywhere(corefile, name))
     words = (word for line in lines for each in (line, *line.body) for word in each.words[1:])
     found = (re.search(r"[a-z0-9][a-z0-9.-]*(?=\W*$)", word.replace("\\", "").lower()) for word in words)

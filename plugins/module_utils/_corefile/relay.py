@@ -11,7 +11,7 @@ from .model import Directive, directive
 from .served import Corefile, keys_of
 
 LOOPBACK = "127.0.0.1"
-# Two, or a name that the cluster's block passes on could come back to it.
+# With one port for both, a name that the cluster's block passes on could come back to it.
 BACK_TO_CLUSTER_PORT, OUTSIDE_PORT = 5363, 5364
 
 

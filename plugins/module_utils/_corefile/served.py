@@ -54,7 +54,7 @@ class Corefile(Directive):
         return list(filter(self.zones_of, self.body))
 
     def zones_of(self, block: Directive) -> list[str]:
-        """Those for which pods reach this block."""
+        """The zones for which pods reach this block."""
         return [key.zone for key in keys_of(block) if key.port in self.spellings]
 
     def block_for(self, name: str) -> Directive | None:

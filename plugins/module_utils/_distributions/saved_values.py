@@ -20,7 +20,7 @@ from .._plan.inputs import PlanInput
 
 
 class HiddenUpgrade(NamedTuple):
-    """One that left our values in place, so that the distribution's own new ones never showed."""
+    """An upgrade that left our values in place, so that the distribution's own new ones never showed."""
 
     # The image that it brought, if that can be learnt.
     image: str
@@ -52,7 +52,7 @@ def older_corefile_notes(seen: Observation, config: Obj, upgrade: HiddenUpgrade 
 
 
 def overwritten_notes(given: PlanInput, planned: Obj, title: str) -> list[str]:
-    """On the fields that we let go, and that a person has set since, so that they do not get the installer's value."""
+    """Names the fields that we let go, but that keep a person's later value and do not get the installer's."""
     live = given.seen.find(ref_of(planned)) or {}
     lines = [
         "the Corefile keeps the edits that were made by hand"

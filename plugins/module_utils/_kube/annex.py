@@ -29,7 +29,7 @@ def is_annex(obj: Obj | None) -> bool:
 
 
 def new_annex(corefile: Edit | None, of_deployment: Record) -> list[Obj]:
-    """None if there is nothing to keep."""
+    """The list is empty if there is nothing to keep."""
     data = {"Corefile.was": corefile.was, "Corefile.is": corefile.now} if corefile else {}
     if lasting := [each for each in of_deployment.changes if _outlasts_an_undo(each)]:
         data[_COPY_KEY] = str(replace(of_deployment, changes=lasting))

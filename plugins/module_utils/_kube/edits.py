@@ -86,7 +86,7 @@ def is_in_place(live: Obj, change: Edit) -> bool:
 
 
 def undone_changes(live: Obj) -> list[Edit]:
-    """Those that somebody has overwritten since, with lists item by item."""
+    """Our changes that somebody has overwritten since, with lists item by item."""
     return [change for change in by_item(changes_of(live)) if not is_in_place(live, change)]
 
 
@@ -117,7 +117,7 @@ def _taken_back(obj: Obj, change: Edit) -> Obj:
 
 
 def _has_its_place(obj: Obj, path: FieldPath) -> bool:
-    """Not if the field is part of an item that is gone, such as a container that has another name now."""
+    """False if the field is part of an item that is gone, such as a container that has another name now."""
     return all(value_at(obj, path[: depth + 1]) for depth, step in enumerate(path[:-1]) if isinstance(step, dict))
 
 

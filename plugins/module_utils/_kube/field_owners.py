@@ -18,12 +18,12 @@ _IDENTITY = ("manager", "operation", "subresource")
 
 
 def entries_of(obj: Obj | None) -> list[Obj]:
-    """Without those of the status and of the scale, which controllers write."""
+    """The managedFields, without those of the status and of the scale, which controllers write."""
     return [entry for entry in dig(obj, "metadata", "managedFields", default=[]) if not entry.get("subresource")]
 
 
 def managers_of(obj: Obj | None, path: FieldPath) -> set[str]:
-    return {entry["manager"] for entry in entries_of(obj) if _holds(entry.get("fieldsV1", {}), path)}
+    return {entry["manager"] for entry in entries_of(obj) if _covers(entry.get("fieldsV1", {}), path)}
 
 
 def is_written_by_us(obj: Obj, path: FieldPath) -> bool:
@@ -63,7 +63,7 @@ def could_conflict(obj: Obj | None, before: Obj | None = None) -> bool:
 
 
 def disowned(obj: Obj | None, before: Obj | None) -> Obj | None:
-    """With our values, but with the installer owning what it did `before`, so that it can still remove those fields.
+    """The object with the installer owning what it did `before`, so that it can still remove those fields.
 
     A Corefile that we have changed is left without an owner. If the installer gains it, it has stated our very text.
     """
@@ -85,7 +85,7 @@ def _items(fields: Obj) -> list[tuple[Obj, Obj]]:
     return [(json.loads(key[2:]), inner) for key, inner in fields.items() if key.startswith("k:")]
 
 
-def _holds(fields: Obj, path: FieldPath) -> bool:
+def _covers(fields: Obj, path: FieldPath) -> bool:
     if not path:
         return True
     if isinstance(path[0], str):
@@ -93,4 +93,4 @@ def _holds(fields: Obj, path: FieldPath) -> bool:
     else:
         inner = [each for keys, each in _items(fields) if picks(path[0], keys)]
     # A list or a mapping that is replaced whole has no members here.
-    return any(not each or _holds(each, path[1:]) for each in inner)
+    return any(not each or _covers(each, path[1:]) for each in inner)

@@ -20,9 +20,9 @@ ITEM_KEYS = {
     "volumeMounts": "mountPath",
     "topologySpreadConstraints": "topologyKey",
 }
-# As an item of a patch's list: the others are the whole list.
+# A patch's list that has this item replaces the whole list with its other items.
 REPLACE = {"$patch": "replace"}
-# Others may add keys of their own to these, even where we made the mapping.
+# Others may add keys of their own to these mappings, even where we made the mapping.
 SHARED_MAPS = ("annotations", "labels", "nodeSelector", "resources", "limits", "requests")
 
 
@@ -159,7 +159,7 @@ def path_text(path: FieldPath) -> str:
 
 
 def field_text(path: FieldPath) -> str:
-    """For people, who know that the pod's fields are in its template."""
+    """The path in short, for people, who know that the pod's fields are in its template."""
     return path_text(path).removeprefix("spec.template.spec.")
 
 

@@ -50,9 +50,9 @@ SAME_NODE = "PreferSameNode"
 FIELD_MANAGER = "clusterdns.coredns"
 PREFIX = "clusterdns.coredns/"
 FORMAT = "1"
-# Of a k3s manifest that holds an operator's changes, which a reader of format 1 would drop.
+# A k3s manifest with an operator's changes has this format, since a reader of format 1 would drop them.
 CARRYING_FORMAT = "2"
-# Of the record on others' objects, whose long texts and whose installer's values a reader of format 2 would not find.
+# The record of edits has this format, since a reader of format 2 would not find its annex or the installer's values.
 RECORD_FORMAT = "3"
 FORMAT_ANNOTATION = PREFIX + "format"
 COREFILE_PATH = ["data", "Corefile"]

@@ -106,7 +106,7 @@ def without_server_fields(obj: Obj) -> Obj:
 
 
 def parse_quantity(text: object) -> Decimal:
-    # Here, because the client takes a second to import, and the action plugins have no use for it.
+    # Imported here, because the client takes a second to import, and the action plugins have no use for it.
     from kubernetes.utils import parse_quantity as parse
 
     return Decimal(parse(text))

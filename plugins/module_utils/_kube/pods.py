@@ -7,13 +7,13 @@ import re
 from .names import CONTAINER, POD_PATH
 from .objects import Obj, condition, dig, labels_of, name_of, named, pod_spec_of
 
-# Stands for one that is gone.
+# Stands for a pod that is gone.
 DELETED = {"metadata": {}, "status": {"phase": "Failed", "message": "it was deleted"}}
 _FATAL_REASONS = {"ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError"}
 
 
 def dns_container(pod_spec: Obj) -> Obj:
-    """Known by its name, or else by its image."""
+    """CoreDNS's container is known by its name, or else by its image."""
     containers = pod_spec.get("containers") or [{}]
     by_image = (each for each in containers if "coredns" in each.get("image", ""))
     return named(containers, CONTAINER) or next(by_image, containers[0])
@@ -53,7 +53,7 @@ def is_active(pod: Obj) -> bool:
 
 
 def cannot_start(pod: Obj) -> bool:
-    """For one that is never restarted."""
+    """Only for a pod that is never restarted, whose first exit is final."""
     exited = any(dig(state, "state", "terminated") for state in dig(pod, "status", "containerStatuses", default=[]))
     return has_ended(pod) or exited or bool(waiting_reasons(pod) & _FATAL_REASONS)
 

@@ -1,4 +1,4 @@
-"""Whether a rollout has truly finished. `Available=True` holds all through a failing one, so counts decide."""
+"""Whether a rollout has truly finished. `Available=True` lasts all through a failing one, so counts decide."""
 
 from __future__ import annotations
 

@@ -13,7 +13,7 @@ from .objects import Obj, dig, parse_quantity, ref_of
 
 
 def usage(pod_spec: Obj) -> dict[str, Decimal]:
-    """At the least, and under each name that a quota has for it."""
+    """The least that a pod takes of each resource, under each name that a quota has for that."""
     used: dict[str, Decimal] = defaultdict(Decimal, {"pods": Decimal(1), "count/pods": Decimal(1)})
     for container in pod_spec.get("containers", []):
         limits = dig(container, "resources", "limits", default={})

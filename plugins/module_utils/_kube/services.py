@@ -19,7 +19,7 @@ def dns_port(service: Obj | None, pod_spec: Obj) -> int:
 
 
 def dead_ports(service: Obj | None, pod_spec: Obj) -> list[Obj]:
-    """Those on 53 whose target is a name that no port of the pod has, for that protocol. They get no endpoint."""
+    """The ports 53 whose target is a name that no port of the pod has, for that protocol. They get no endpoint."""
     exposed = {(each.get("name"), each.get("protocol", "TCP")) for each in _container_ports(pod_spec)}
     return [
         port

@@ -22,7 +22,7 @@ from .objects import Obj, annotations_of
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 # How the manifest is known: from the installer's own record, or as the part of an object that its apply owns.
 OWN_RECORD, OWNERSHIP = "own record", "ownership"
-# Or as a write that a policy saw: one that replaced the object, or one that was merged and so still has our values.
+# A manifest may also be a write that a policy saw: one that replaced the object, or a merge with our values in it.
 REPLACEMENT, MERGE = "replacement", "merge"
 
 
@@ -107,6 +107,6 @@ def last_applied(obj: Obj | None) -> Obj:
 
 
 def _is_same(saved: Any, stated: Any) -> bool:
-    """But for what the API adds and respells."""
+    """Whether the two are equal but for what the API adds and respells."""
     one, other = without_defaults(saved), without_defaults(stated)
     return matches_stored(one, other) and matches_stored(other, one)

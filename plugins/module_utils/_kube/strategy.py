@@ -136,7 +136,7 @@ def refuse_unfinishable(strategy: Strategy, replicas: int, room: Room | None) ->
 
 
 def is_crowded_out(pods: list[Obj]) -> bool:
-    """Whether a pod waits for a place that another holds, while DNS could spare one."""
+    """Whether a pod waits for a place that another has, while DNS could spare one."""
     blocked = any(pod_state.is_active(pod) and _CROWDED_OUT.search(pod_state.unschedulable_reason(pod)) for pod in pods)
     return blocked and sum(map(pod_state.is_ready, pods)) > 1
 

@@ -14,7 +14,7 @@ from .._kube.statements import Statement
 
 
 def read_release(api: Api, workload: Obj | None) -> dict[Ref, Statement]:
-    """Nothing if it may not be read, or if the last upgrade did not finish and so may have written only a part."""
+    """Empty if the release may not be read, or if its last upgrade did not finish and so may be partial."""
     name, namespace = (annotations_of(workload).get(f"meta.helm.sh/release-{key}") for key in ("name", "namespace"))
     if not (name and namespace):
         return {}

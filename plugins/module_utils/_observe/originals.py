@@ -22,12 +22,12 @@ def record_of(seen: Observation, live: Obj) -> Record:
 
 
 def present_changes(seen: Observation, live: Obj) -> list[Edit]:
-    """Ours, item by item, each with the installer's present value as what it `was`."""
+    """Our changes, item by item, each with the installer's present value as what it `was`."""
     return statement(seen, live).renewed(record_of(seen, live), live)
 
 
 def original(seen: Observation, live: Obj) -> Obj:
-    """Without our changes, but with all that a person or the installer has changed since."""
+    """The object without our changes, but with all that a person or the installer has changed since."""
     stated, record = statement(seen, live), record_of(seen, live)
     changes = stated.renewed(record, live)
     result = Record().on(taken_back(live, changes))
@@ -49,7 +49,7 @@ def _original_corefile(text: str, saved: Edit, stated: str | None) -> str:
 
 
 def _made_valid(obj: Obj) -> Obj:
-    """Where one of two fields that depend on each other has come back, and somebody has set the other since."""
+    """Of two fields that depend on each other, one may have come back after somebody has set the other."""
     if dig(obj, "spec", "strategy", "type") == "Recreate":
         return put(obj, ["spec", "strategy", "rollingUpdate"], None)
     if obj["kind"] == "HorizontalPodAutoscaler":

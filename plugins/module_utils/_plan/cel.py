@@ -28,12 +28,12 @@ class Variables:
         return f"variables.{name}"
 
     def part(self, expression: str) -> str:
-        """Keeps the expression that uses it short."""
+        """Gives an expression a name, to keep those that use it short."""
         known = next((name for name, each in self._expressions.items() if each == expression), None)
         return self.add(known or f"part{len(self._expressions)}", expression)
 
     def matches(self, found: str, value: Any, path: FieldPath) -> str:
-        """Whether it is what the API makes of the value, to which that adds defaults."""
+        """Whether `found` is what the API stores for the value, with the defaults that it adds."""
         if isinstance(value, dict):
             inner = (self.matches(step(found, key), each, [*path, key]) for key, each in _set_fields(value))
             return all_of(inner) if value else "true"
@@ -59,7 +59,7 @@ class Variables:
 
 
 def literal(value: Any) -> str:
-    """Of a single value, or of a list of texts. CEL has JSON's escapes, but for those of surrogate pairs."""
+    """Takes a single value or a list of texts. CEL has JSON's escapes, but for those of surrogate pairs."""
     return json.dumps(value, ensure_ascii=False)
 
 
@@ -123,7 +123,7 @@ def patch(operation: str, path: FieldPath, value: str = "") -> str:
 
 
 def choice(*cases: tuple[str, str]) -> str:
-    """The patches of the first case whose condition holds, or none."""
+    """The patches of the first case whose condition is true, or none."""
     return "(" + "".join(f"{condition}\n? {patches}\n: " for condition, patches in cases) + "[])"
 
 

@@ -41,10 +41,10 @@ def edit_corefile(
 def _edits(
     corefile: Corefile, main: Directive, settings: Settings, domain: str, version: tuple[int, ...]
 ) -> Iterator[Callable[[], None]]:
-    """Each is made before the next is asked for, and may be refused without stopping the others."""
+    """Each edit is made before the next is asked for, and may be refused without stopping the others."""
     yield functools.partial(refuse_shadowing, settings, domain)
     yield functools.partial(raw.add_blocks, corefile, settings)
-    # A server block for each zone, because older releases allow one forward in a block.
+    # A server block for each zone, because older releases of CoreDNS allow one forward in a block.
     stubs = {_zone_block(corefile, main, zone): each for zone, each in sorted(settings.stub_zones.items())}
     for block, upstreams in {main: settings.upstreams, **stubs}.items():
         if upstreams:
@@ -87,9 +87,8 @@ def _zone_block(corefile: Corefile, main: Directive, zone: str) -> Directive:
     if keys != block.words:
         block.reword([key.rstrip(",") for key in keys])
     new = directive(corefile.served_key(zone), *(each.copy() for each in shared))
-    corefile.insert(
-        new, next((each for each in corefile.body[corefile.body.index(main) :] if each.name == "import"), None)
-    )
+    later = corefile.body[corefile.body.index(main) :]
+    corefile.insert(new, next((each for each in later if each.name == "import"), None))
     return new
 
 
@@ -102,7 +101,7 @@ def _set_log(block: Directive, settings: Settings) -> None:
 
 
 def _add_rewrites(corefile: Corefile, block: Directive, rules: list[Obj], domain: str) -> None:
-    """Before those that are there, since the first that matches wins."""
+    """New rules go before those that are there, since the first that matches wins."""
     present, before = [each.meaning for each in block.body], block.find("rewrite") or block.find("hosts")
     for rule in rules:
         if _rewrite(rule).meaning not in present:
@@ -112,7 +111,7 @@ def _add_rewrites(corefile: Corefile, block: Directive, rules: list[Obj], domain
 
 
 def _set_host(block: Directive, name: str, addresses: list[str]) -> None:
-    """A block takes one hosts directive, so static hosts share it with whatever it holds."""
+    """A block takes one hosts directive, so static hosts share it with whatever is in it."""
     hosts = block.find("hosts")
     if hosts is None:
         block.insert(hosts := directive("hosts", "fallthrough"))

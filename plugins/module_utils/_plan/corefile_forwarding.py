@@ -19,13 +19,13 @@ _NAME_PER_UPSTREAM_SINCE, _NAME_PER_IPV6_UPSTREAM_SINCE = (1, 13, 2), (1, 14, 2)
 
 def set_upstreams(corefile: Corefile, block: Directive, upstreams: Sequence[Obj], version: tuple[int, ...]) -> None:
     """Options such as the policy stay. Those of TLS belong to the upstreams that go."""
-    holder, new = relay.relay_of(corefile, block) or block, _forward(upstreams, version)
-    old = relay.catch_all(holder)
+    forwarder, new = relay.relay_of(corefile, block) or block, _forward(upstreams, version)
+    old = relay.catch_all(forwarder)
     kept = [each for each in (old.body if old else []) if not each.name.startswith("tls")]
     if old and len(kept) == len(old.body) and not new.body:
         old.reword(new.words)
     else:
-        holder.replace(old, directive(new.head, *new.body, *kept))
+        forwarder.replace(old, directive(new.head, *new.body, *kept))
 
 
 def set_forward_options(corefile: Corefile, block: Directive, options: Obj) -> None:
@@ -42,7 +42,7 @@ def set_forward_options(corefile: Corefile, block: Directive, options: Obj) -> N
 
 
 def lead_back_to_cluster(corefile: Corefile, block: Directive, domain: str) -> None:
-    """For a name that is rewritten to one of the cluster's.
+    """Sends a name that is rewritten to one of the cluster's back to the cluster's block.
 
     A kubernetes plugin in each such block would cost another copy of all Services, and delay the start.
     """
@@ -74,7 +74,7 @@ def set_cache(corefile: Corefile, block: Directive, options: dict[str, int], dom
 
 
 def _set_serve_stale(corefile: Corefile, block: Directive, cache: Directive, seconds: int, domain: str) -> None:
-    """Only in a cache that holds none of the cluster's names, since a Service that has moved must not be stale."""
+    """Only a cache without the cluster's names may serve stale answers, since a Service may have moved."""
     outside = relay.relay_of(corefile, block)
     if seconds and not outside and _serves_cluster(corefile, block, domain):
         forward = _catch_all(block, "cluster_dns_cache.serve_stale_seconds")
@@ -82,7 +82,7 @@ def _set_serve_stale(corefile: Corefile, block: Directive, cache: Directive, sec
     _set_option(cache, "serve_stale {}s", 0 if outside else seconds)
     if outside and (seconds or outside.find("cache")):
         head = " ".join(word for word in cache.words if word == "cache" or word.isdigit())
-        outside.replace(outside.find("cache"), directive(head, *[f"serve_stale {seconds}s"] * bool(seconds)))
+        outside.replace(outside.find("cache"), directive(head, *([f"serve_stale {seconds}s"] if seconds else [])))
 
 
 def _set_option(plugin: Directive, form: str, value: int) -> None:
@@ -108,9 +108,8 @@ def _forward(upstreams: Sequence[Obj], image_version: tuple[int, ...]) -> Direct
     secured = [each for each in upstreams if each["tls"]]
     server_names = {each["server_name"] for each in secured}
     mixed = len(server_names) > 1
-    since = (
-        _NAME_PER_IPV6_UPSTREAM_SINCE if any(":" in each["address"] for each in secured) else _NAME_PER_UPSTREAM_SINCE
-    )
+    has_ipv6 = any(":" in each["address"] for each in secured)
+    since = _NAME_PER_IPV6_UPSTREAM_SINCE if has_ipv6 else _NAME_PER_UPSTREAM_SINCE
     if mixed and () < image_version < since:
         have, needed = (".".join(map(str, each)) for each in (image_version, since))
         raise DnsError(

@@ -47,7 +47,7 @@ def edit_config(given: PlanInput, base: Obj, pod_spec: Obj) -> Obj:
 
 
 def _refuse_oversized(what: str, text: str, most: int) -> None:
-    """A run keeps copies of both texts in ConfigMaps, which hold 1 MiB."""
+    """A run keeps copies of both texts in ConfigMaps, whose limit is 1 MiB."""
     if (size := len(text.encode())) > most:
         raise DnsError(
             f"{what} has {size} bytes, which is over the limit of {most}.", "Move a part into a file that it imports."

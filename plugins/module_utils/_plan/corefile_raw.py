@@ -56,7 +56,7 @@ def _move_to_served_port(corefile: Corefile, block: Directive) -> None:
 
 
 def _not_yet_in(block: Directive, given: list[Directive]) -> list[Directive]:
-    """One that is there may have got more from the other variables."""
+    """A directive that is already there may have got more options from the other variables."""
 
     def is_in(new: Directive, old: Directive) -> bool:
         return new.words == old.words and {each.meaning for each in new.body} <= {each.meaning for each in old.body}
@@ -70,7 +70,7 @@ def _identity(line: Directive) -> object:
 
 
 def _keys(corefile: Corefile, block: Directive) -> set[str]:
-    """In one spelling. Views let several blocks have the same."""
+    """The block's keys in one spelling. Those of a view do not count, since several views may share a key."""
     if block.name == "import" or block.find("view"):
         return set()
 

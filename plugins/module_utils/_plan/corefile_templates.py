@@ -35,7 +35,7 @@ def set_wildcards(corefile: Corefile, settings: Settings, domain: str) -> None:
 
 
 def _templates(name: str, addresses: Sequence[str]) -> Iterator[Directive]:
-    """One for each family. An empty answer for the other keeps an upstream from denying that the name exists."""
+    """A template for each address family. An empty answer keeps an upstream from denying that the name exists."""
     zone = name.removeprefix("*.")
     pattern = below_pattern(zone) if zone != name else "^" + below_pattern(zone).removeprefix(r"\.")
     for kind in ("A", "AAAA"):
@@ -59,9 +59,9 @@ def block_aaaa(corefile: Corefile, settings: Settings, domain: str) -> None:
     for block in corefile.served_blocks:
         if all(is_within(zone, domain) or zone.endswith(".arpa") for zone in corefile.zones_of(block)):
             continue
-        holds_cluster = any(is_within(domain, zone) for zone in corefile.zones_of(block))
+        serves_cluster = any(is_within(domain, zone) for zone in corefile.zones_of(block))
         options = [f"match {outside_pattern(domain)}", "rcode NOERROR", "fallthrough"]
-        template = directive("template IN AAAA", *(options if holds_cluster else options[1:2]))
+        template = directive("template IN AAAA", *(options if serves_cluster else options[1:2]))
         if template.meaning in (each.meaning for each in block.body):
             continue
         colliding = [each.head for each in block.body if each.name == "template" and each.words[2:] in _FOR_ALL_AAAA]

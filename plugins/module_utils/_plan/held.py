@@ -9,8 +9,8 @@ from .._kube import names
 from .._kube.merge import FieldPath
 from .._kube.objects import Ref
 
-# A field is kept whatever the installer states for it; or only while that is what it was, or nothing; or only while
-# the installer's pod, or Service, is wired as it was.
+# A FIRM field is kept whatever the installer states for it. A DEFAULT one is kept while the installer states its old
+# value or none. A WIRED one is kept while the installer's pod, or Service, is wired as it was.
 FIRM, DEFAULT, WIRED = "firm", "default", "wired"
 
 
@@ -23,7 +23,7 @@ class HeldField(NamedTuple):
 
 class HeldCount(NamedTuple):
     floor: int
-    # Whether the installer's count never counts, and whether a variable gives the floor.
+    # Whether the installer's count is always ignored, and whether a variable gives the floor.
     exact: bool = False
     firm: bool = False
     # In per-node mode: what the idle Deployment gets when the DaemonSet may no longer fit the installer's objects.

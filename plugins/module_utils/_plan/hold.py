@@ -8,7 +8,7 @@ else has moved.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._common.text import listing, note_if
 from .._kube import migrations, names
@@ -39,34 +39,27 @@ _PROBE_TIMING = ("initialDelaySeconds", "periodSeconds", "timeoutSeconds", "fail
 _VERSION_LABELS = ("app.kubernetes.io/version", "helm.sh/chart")
 # The API fills in the addresses and the families only after a policy has run.
 _INERT_IN_SERVICE = ("trafficDistribution", "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy")
-# An item that we add to these takes nothing from the installer's pod, and our Corefile may need it.
+# An item that we add to these lists takes nothing from the installer's pod, and our Corefile may need it.
 _ADDITIVE_LISTS = ("env", "volumes", "volumeMounts", "imagePullSecrets", "topologySpreadConstraints")
 
 
-class HoldPlan(NamedTuple):
-    edited: list[Obj]
-    holds: list[Hold]
-
-
-def plan_hold(given: PlanInput, edited: Sequence[Obj], count: HeldCount) -> HoldPlan:
-    """A policy for each object that the run shapes. The Deployment always has one, for its count."""
-    result = HoldPlan([], [])
+def plan_hold(given: PlanInput, edited: Sequence[Obj], count: HeldCount) -> tuple[list[Obj], list[Hold]]:
+    """Each object that the run shapes gets a hold and its mark. The Deployment always does, for its count."""
+    objects, holds = [], []
     for planned in edited:
         ref, firm = ref_of(planned), _set_by_variables(given, planned)
-        is_dns = ref == given.refs.deployment
-        is_shaped = (
-            is_safe_to_hold(given, planned) if ref == given.refs.config else is_dns or firm or changes_of(planned)
-        )
+        is_dns, is_config = ref == given.refs.deployment, ref == given.refs.config
+        is_shaped = is_safe_to_hold(given, planned) if is_config else is_dns or firm or changes_of(planned)
         if given.policy_api and is_shaped:
             planned = _with_unchanged(giving_way(given, planned), firm)
             wiring = _wiring(given, planned)
             fields = [_held(change, firm, wiring) for change in by_item(changes_of(planned)) if not change.gave_way]
-            result.holds.append(Hold(ref, given.installers, fields, count if is_dns else None, wiring))
+            holds.append(Hold(ref, given.installers, fields, count if is_dns else None, wiring))
             planned = _with_stated_count(given, _with_mark(planned)) if is_dns else _with_mark(planned)
         else:
             planned = without_count_note(planned)
-        result.edited.append(planned)
-    return result
+        objects.append(planned)
+    return objects, holds
 
 
 def without_count_note(planned: Obj) -> Obj:
@@ -75,9 +68,10 @@ def without_count_note(planned: Obj) -> Obj:
 
 def _set_by_variables(given: PlanInput, planned: Obj) -> list[list[Any]]:
     settings, ref = given.settings, ref_of(planned)
-    overlays = [patch for patch in settings.patches if patch["kind"] == ref.kind]
+    patches = (patch for patch in settings.patches if patch["kind"] == ref.kind)
+    paths = [path for patch in patches for path in _leaves(patch, []) if path not in _NOT_FIELDS]
     if ref == ref_of(given.seen.dns.service or {}):
-        return [path for overlay in overlays for path in _leaves(overlay, []) if path not in _NOT_FIELDS]
+        return paths
     if ref.kind == "ConfigMap":
         return []
     if ref != given.refs.deployment:
@@ -86,8 +80,7 @@ def _set_by_variables(given: PlanInput, planned: Obj) -> list[list[Any]]:
     container = {"name": dns_container(pod_spec_of(planned))["name"], "resources": settings.resources}
     container |= {"image": settings.image} if settings.image else {}
     pod = {"containers": [container], "nodeSelector": settings.node_selector, "tolerations": settings.tolerations}
-    overlays.append({"spec": {"template": {"spec": pod}}})
-    paths = [path for overlay in overlays for path in _leaves(overlay, []) if path not in _NOT_FIELDS]
+    paths += _leaves(pod, list(names.POD_PATH))
     if "node_loss_toleration_seconds" in settings.explicit:
         paths += [[*names.TOLERATIONS_PATH, {"key": key}] for key in LOST_NODE_TAINTS]
     # Beside a zero of ours, the installer's could be a zero too, which the API rejects.
@@ -97,7 +90,7 @@ def _set_by_variables(given: PlanInput, planned: Obj) -> list[list[Any]]:
 
 
 def giving_way(given: PlanInput, planned: Obj) -> Obj:
-    """Without those defaults of ours for which the installer has stated a new value under the hold."""
+    """The object without those defaults of ours for which the installer has stated a new value under the hold."""
     # A Corefile that the installer has replaced gets its lameduck again, and an autoscaler its floor.
     if not given.policy_api or planned["kind"] == "ConfigMap":
         return planned
@@ -115,9 +108,8 @@ def giving_way(given: PlanInput, planned: Obj) -> Obj:
             and is_written_by(live, each.path, given.installers)
         )
     ]
-    paths = [
-        path for path in paths if value_at(live, path) is not None and not any(overlap(path, each) for each in firm)
-    ]
+    paths = [path for path in paths if value_at(live, path) is not None]
+    paths = [path for path in paths if not any(overlap(path, each) for each in firm)]
     changes = [each for each in changes_of(planned) if each.path not in paths]
     base = original(given.seen, live)
     for path in paths:
@@ -175,7 +167,7 @@ def _held(change: Edit, firm: Sequence[list[Any]], wiring: Wiring | None) -> Hel
 
 
 def _with_stated_count(given: PlanInput, planned: Obj) -> Obj:
-    """The installer's own count, by which the policy tells a new one from the same again."""
+    """Notes the installer's own count, by which the policy tells a new count from a repeated one."""
     live = given.seen.installed or {}
     stated = value_at(statement(given.seen, live).manifest, COUNT_PATH)
     if names.HOLD_ANNOTATION in annotations_of(live):

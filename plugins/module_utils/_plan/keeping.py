@@ -17,7 +17,7 @@ from . import cel, mending
 from .held import DEFAULT, WIRED, HeldCount, HeldField, Hold, Wiring
 
 _POD = cel.field("object", names.POD_PATH)
-# Whether its pods cannot share a node, so that a count or a strategy of ours could leave a new one without a place.
+# Whether the pods cannot share a node, so that a count or a strategy of ours could leave a new one without a place.
 _IS_EXCLUSIVE = f"""{_POD}.?affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.hasValue()
 || {_POD}.?hostNetwork.orValue(false)
 || {_POD}.value().containers.exists(c, c.?ports.orValue([]).exists(p, has(p.hostPort)))"""
@@ -31,7 +31,7 @@ class Keeper:
         self._is_alike = self._is_known = self._has_places = "true"
         if wiring := hold.wiring:
             self._is_alike = variables.add("isWiredAlike", self._wired_alike(wiring))
-        # Only where it counts, or each upgrade would be a reason to write the policy again.
+        # The image is named only where it matters, or each upgrade would be a reason to write the policy again.
         is_pinned = wiring and any(each.path == wiring.image_path for each in hold.fields)
         if wiring and (is_pinned or (hold.replicas and hold.replicas.fallback)):
             self._is_known = variables.add("imageIsKnown", _known_image(wiring))
@@ -39,7 +39,7 @@ class Keeper:
             self._has_places = variables.add("hasPlaces", f"{self._is_alike} || !({_IS_EXCLUSIVE})")
 
     def mutations(self) -> Iterator[str]:
-        # A mount needs its volume.
+        # Mounts come last, since each needs its volume.
         fields = sorted(self._hold.fields, key=lambda each: "volumeMounts" in each.path)
         for held in fields:
             yield cel.choice((cel.all_of([self._is_due(held), *self._fits(held)]), self._put_back(held)))
@@ -51,7 +51,7 @@ class Keeper:
         return " || ".join(self._restates(each) for each in self._hold.fields) or "false"
 
     def _ours(self, held: HeldField) -> str:
-        """The running object has it, but for a bound that somebody may have raised since."""
+        """Our value is read from the running object, except for a bound, which somebody may have raised since."""
         if self._is_capacity(held):
             return f"optional.of(dyn({cel.literal(value_at(self._stored, held.path))}))"
         return cel.field("oldObject", held.path)
@@ -63,7 +63,7 @@ class Keeper:
         return cel.choice((is_there, cel.patch("replace", held.path, value)), *_additions(held.path, value))
 
     def _is_due(self, held: HeldField) -> str:
-        """Whether to keep it, as far as the field alone tells."""
+        """Whether to keep the field, as far as its own values tell."""
         new, old = _sides(held.path)
         conditions = [f"{new} != {old}", self._is_verified(held)]
         if held.terms == DEFAULT:
@@ -83,7 +83,7 @@ class Keeper:
         return self._variables.matches(old, ours, held.path)
 
     def _is_capacity(self, held: HeldField) -> bool:
-        """More of it does no harm, whether a person or the installer asks for that."""
+        """A higher limit or replica bound does no harm, whether a person or the installer asks for it."""
         is_bound = held.path[-1] in ("minReplicas", "maxReplicas") or "limits" in held.path[-2:-1]
         return is_bound and value_at(self._stored, held.path) is not None
 
@@ -91,7 +91,7 @@ class Keeper:
         return self._variables.part(self._variables.matches(cel.field("object", held.path), held.was, held.path))
 
     def _fits(self, held: HeldField) -> Iterator[str]:
-        """What the fields beside it must allow."""
+        """The conditions that other fields must meet for this one to be kept."""
         path, wiring = list(held.path), self._hold.wiring
         if wiring and path == list(wiring.image_path):
             yield self._is_known
@@ -129,7 +129,7 @@ class Keeper:
 
         if count.fallback:
             started = set_to(f"({new} > {count.fallback} ? {new} : {count.fallback})")
-            # Its 0 is never held: the DaemonSet may be gone or broken, which this policy cannot see.
+            # The idle Deployment's 0 is never held: the DaemonSet may be gone or broken, which this policy cannot see.
             return cel.choice((f"!({self._is_alike} && {self._is_known})", started))
         path = ["metadata", "annotations", names.STATED_COUNT_ANNOTATION]
         stated, too_few = cel.field("oldObject", path), f"{new} < {count.floor}"
@@ -159,7 +159,7 @@ def _known_image(wiring: Wiring) -> str:
 
 
 def _additions(path: FieldPath, value: str) -> Iterator[tuple[str, str]]:
-    """Into its parent, which is made only if that is a list or a mapping that is valid with this alone."""
+    """Adds the field. A missing parent is made only if it is a list or a mapping that is valid with this alone."""
     *parent, step = path
     has_parent = f"{cel.field('object', parent)}.hasValue()" if parent else "true"
     yield has_parent, cel.patch("add", [*parent, step if isinstance(step, str) else "-"], value)

@@ -16,7 +16,7 @@ from . import cel
 from .held import HeldField
 
 _NODE_RULES = (["nodeSelector"], ["affinity", "nodeAffinity"])
-# An item of these has a name and exactly one source.
+# An item of these lists has a name and exactly one source.
 _ONE_SOURCE = ("env", "volumes")
 
 

@@ -38,7 +38,7 @@ _RENEWED_ENTRIES = f"""{_ENTRIES}.filter(e, !oldObject.metadata.?managedFields.o
     o.manager == e.manager && !has(o.subresource) && o.?time.orValue("") >= e.?time.orValue("")))"""
 # A tool that edits what it has read keeps the annotations, and `kubectl rollout undo` keeps the revision.
 _IS_MADE_ANEW = f'!{_NEW}.exists(k, ({_IS_OURS} && !({_IS_A_NOTE})) || k == "deployment.kubernetes.io/revision")'
-# As by `kubectl rollout undo` or `kubectl replace`. Whoever means to lift the hold removes only that annotation.
+# `kubectl rollout undo` and `kubectl replace` do this. Whoever means to lift the hold removes only its annotation.
 _DROPS_OUR_ANNOTATIONS = f"""!({_HOLD_KEY} in {_NEW})
 && (object.?spec != oldObject.?spec || object.?data != oldObject.?data)
 && {_OLD}.exists(k, {_IS_OURS} && k != {_HOLD_KEY} && {_NEW}[?k] != {_OLD}[?k])"""
@@ -134,7 +134,7 @@ def _formatted(**fields: str) -> str:
 
 
 def _has_room(note: str) -> str:
-    """Otherwise the API would refuse the write for the size of its annotations."""
+    """Whether the annotations still fit with the note. If they did not, the API would refuse the write."""
 
     def size(annotations: str, condition: str) -> str:
         return f"{annotations}.filter(k, {condition}).map(k, size(bytes(k)) + size(bytes({annotations}[k]))).sum()"
@@ -144,7 +144,7 @@ def _has_room(note: str) -> str:
 
 
 def _with_annotations(patches: str) -> str:
-    """In one step, since an empty mapping would not reach the next."""
+    """Makes the annotations and fills them in one step, since an empty mapping would not reach the next."""
     is_missing = f"!{cel.field('object', _ANNOTATIONS)}.hasValue()"
     return f"{cel.choice((is_missing, cel.patch('add', _ANNOTATIONS, '{}')))} + {patches}"
 
@@ -154,7 +154,7 @@ def _annotate(key: str, value: str) -> str:
 
 
 def _own_annotations(by_installer: str) -> str:
-    """Last, since their absence tells the other steps what kind of write this is."""
+    """Puts our annotations back. This comes last, since their absence tells the other steps the kind of write."""
     is_due = f"{_IS_OURS} && (!(k in {_NEW}) || ({by_installer} && !({_IS_A_NOTE})))"
     return _with_annotations(
         f"{_OLD}.filter(k, {is_due}).map(k, JSONPatch{{"

@@ -89,7 +89,7 @@ def _only(values: Iterable[tuple[FieldPath, Any]]) -> Obj:
 
 
 def _without_name(obj: Obj) -> Obj:
-    """The diff's header has it."""
+    """The diff's header names the object."""
     for path in ["apiVersion"], ["kind"], ["metadata", "name"], ["metadata", "namespace"]:
         obj = put(obj, path, None)
     return obj
@@ -142,7 +142,6 @@ def _corefile_words(before: str, after: str) -> str:
     parts = []
     for verb, lines in ("gains", list(new - old)), ("loses", list(old - new)):
         quoted = ", ".join(f"'{shortened(line, 40)}'" for line in lines[:_MOST_LINES])
-        parts += note_if(
-            lines, f"{verb} {quoted}" + f" and {len(lines) - _MOST_LINES} more" * (len(lines) > _MOST_LINES)
-        )
+        more = f" and {len(lines) - _MOST_LINES} more" if len(lines) > _MOST_LINES else ""
+        parts += note_if(lines, f"{verb} {quoted}{more}")
     return f"the Corefile {' and '.join(parts) or 'is laid out anew'}"

@@ -18,7 +18,7 @@ from .plan import Plan
 
 
 def with_records(plan: Plan, seen: Observation) -> Plan:
-    """With the annex first in its scope, since the records refer to that."""
+    """The annex comes first in the plan's scope, since the records refer to it."""
     edited = [with_stored_record(seen, obj) for obj in plan.edited]
     found = {str(ref_of(obj)): departures(obj, seen.find(ref_of(obj)) or obj) for obj in edited}
     corefile = corefile_change(change for obj in plan.edited for change in changes_of(obj))

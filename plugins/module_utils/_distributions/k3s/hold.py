@@ -41,9 +41,8 @@ def with_hold(plan: K3sPlan, given: PlanInput) -> K3sPlan:
 
 
 def _held_paths(obj: Obj) -> list[list[str]]:
-    """Not the rest of the Service and of the ConfigMap: it is k3s's own apply that removes what a patch has set."""
+    """Most of the Service and the ConfigMap is not held, since k3s's own apply must remove what a patch has set."""
     if ref_of(obj) in (names.DEPLOYMENT, names.DAEMON_SET):
         return [["spec", key] for key in sorted(obj["spec"]) if key not in ("replicas", "selector")]
-    return {names.CONFIG_MAP: [names.COREFILE_PATH], names.SERVICE: [["spec", "trafficDistribution"]]}.get(
-        ref_of(obj), []
-    )
+    paths = {names.CONFIG_MAP: [names.COREFILE_PATH], names.SERVICE: [["spec", "trafficDistribution"]]}
+    return paths.get(ref_of(obj), [])
