@@ -15,7 +15,7 @@ from .._common.errors import DnsError
 from .._common.text import checksum
 from . import migrations, names
 from .list_items import by_item
-from .merge import Edit, FieldPath, differences, matches_stored, picks, put, value_at
+from .merge import Edit, FieldPath, differences, matches_stored, overlap, picks, put, value_at
 from .objects import Obj, Ref, annotations_of, ref_of, without_server_fields
 
 COUNT_PATH = ["spec", "replicas"]
@@ -131,15 +131,18 @@ def with_record(obj: Obj, changes: list[Edit]) -> Obj:
     return replace(Record.of(obj), changes=changes).on(obj)
 
 
-def pinned(planned: Obj, path: FieldPath, live: Obj) -> Obj:
-    """Records a field that we set to the value which it had, since that will hide the owner's next one.
+def with_unchanged(planned: Obj, paths: Iterable[FieldPath]) -> Obj:
+    """Records fields that we set to the values which they had, since that will hide the owner's next ones."""
+    changes = changes_of(planned)
+    for path in paths:
+        if not any(overlap(path, each.path) for each in by_item(changes)):
+            changes.append(Edit(list(path), value_at(planned, path), value_at(planned, path)))
+    return with_record(planned, changes)
 
-    Release 0.1.0 did not, and its record is not written again for this alone.
-    """
-    changes, value = changes_of(planned), value_at(planned, path)
-    if list(path) in (change.path for change in changes) or changes == changes_of(live):
-        return planned
-    return with_record(planned, [*changes, Edit(list(path), value, value)])
+
+def pinned(planned: Obj, path: FieldPath, live: Obj) -> Obj:
+    """Release 0.1.0 did not record an unchanged field, and its record is not written again for this alone."""
+    return planned if changes_of(planned) == changes_of(live) else with_unchanged(planned, [path])
 
 
 def departures(planned: Obj, live: Obj) -> list[Edit]:

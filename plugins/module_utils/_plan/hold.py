@@ -12,7 +12,7 @@ from typing import Any
 
 from .._common.text import listing, note_if
 from .._kube import migrations, names
-from .._kube.edits import COUNT_PATH, changes_of, is_in_place, with_record
+from .._kube.edits import COUNT_PATH, changes_of, is_in_place, with_record, with_unchanged
 from .._kube.field_owners import is_written_by
 from .._kube.list_items import by_item, step_to
 from .._kube.merge import ITEM_KEYS, REPLACE, Edit, FieldPath, field_text, overlap, put, value_at
@@ -51,7 +51,7 @@ def plan_hold(given: PlanInput, edited: Sequence[Obj], count: HeldCount) -> tupl
         is_dns, is_config = ref == given.refs.deployment, ref == given.refs.config
         is_shaped = is_safe_to_hold(given, planned) if is_config else is_dns or firm or changes_of(planned)
         if given.policy_api and is_shaped:
-            planned = _with_unchanged(giving_way(given, planned), firm)
+            planned = with_unchanged(giving_way(given, planned), firm)
             wiring = _wiring(given, planned)
             fields = [_held(change, firm, wiring) for change in by_item(changes_of(planned)) if not change.gave_way]
             holds.append(Hold(ref, given.installers, fields, count if is_dns else None, wiring))
@@ -111,20 +111,10 @@ def giving_way(given: PlanInput, planned: Obj) -> Obj:
     paths = [path for path in paths if value_at(live, path) is not None]
     paths = [path for path in paths if not any(overlap(path, each) for each in firm)]
     changes = [each for each in changes_of(planned) if each.path not in paths]
-    base = original(given.seen, live)
     for path in paths:
-        theirs = value_at(base, path)
+        theirs = value_at(original(given.seen, live), path)
         planned = put(planned, path, theirs)
         changes.append(Edit(path, theirs, theirs, gave_way=True))
-    return with_record(planned, changes)
-
-
-def _with_unchanged(planned: Obj, firm: Sequence[list[Any]]) -> Obj:
-    """A field that a variable leaves as it was is recorded too, so that the installer's later value is not lost."""
-    changes = changes_of(planned)
-    for path in firm:
-        if not any(overlap(path, each.path) for each in by_item(changes)):
-            changes.append(Edit(path, value_at(planned, path), value_at(planned, path)))
     return with_record(planned, changes)
 
 
