@@ -4,6 +4,7 @@ import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import DnsError
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.edits import (
+    Record,
     changes_of,
     departures,
     edited,
@@ -129,6 +130,17 @@ def test_a_damaged_record_is_named_with_the_remedy(changes):
 def test_a_record_that_cannot_be_read_is_not_guessed_at(text, message):
     with pytest.raises(DnsError, match=message):
         changes_of(recording(text))
+
+
+@pytest.mark.parametrize("flag", ["", '"digests":true,', '"gave_way":true,', '"interim":true,'])
+def test_a_record_is_stored_as_it_was_read(flag):
+    text = '{"applied":"1","changes":[{' + flag + '"is":2,"path":["spec","replicas"],"was":null}],"format":"3"}'
+    assert str(Record.of(recording(text))) == text
+
+
+def test_the_apply_that_a_policy_of_an_earlier_release_kept_out_is_still_known():
+    text = json.dumps({"format": names.FORMAT, "changes": [], "held_apply": "2026-01-01T00:00:00Z"})
+    assert Record.of(recording(text)).applied == "2026-01-01T00:00:00Z"
 
 
 def with_surge(obj, surge):
