@@ -27,7 +27,7 @@ from .._observe.roster import Roster
 from .._plan.additions import budget_if_needed, plan_extras, with_routing
 from .._plan.corefile_checks import cache_remedy, corefile_notes
 from .._plan.corefile_in_place import edit_config
-from .._plan.count import Count, default_autoscaling_obstacle, plan_count, plan_idle_count, untouched_scalers
+from .._plan.count import Count, default_autoscaling_obstacle, plan_count, untouched_scalers
 from .._plan.file_plan import FilePlan
 from .._plan.held import HeldCount
 from .._plan.hold import describe_hold, giving_way, plan_hold, without_count_note, yielded_notes
@@ -106,7 +106,7 @@ class InPlace(Distribution):
         lameduck = lameduck_seconds(value_at(config, COREFILE_PATH))
         refuse_unworkable_pod(template["spec"], lameduck)
         per_node = settings.mode == "per_node"
-        count = plan_idle_count(given) if per_node else plan_count(given, template, self.autoscaling_obstacle)
+        count = plan_count(given, template, self.autoscaling_obstacle)
         rolling = {"spec": {"strategy": count.strategy.as_spec()}}
         deployment, live = edited(base, merge(deployment, rolling)), seen.installed or {}
         if any(value_at(overlay, image_path(base)) for overlay in overlays):

@@ -25,6 +25,41 @@ class Proportional(NamedTuple):
         return bool(self.deployment["spec"]["replicas"])
 
 
+class Owner(NamedTuple):
+    """An autoscaler that moves the count, and the object that holds its bounds."""
+
+    scaler: Obj
+    bounds: Ref
+
+    @property
+    def is_horizontal(self) -> bool:
+        return self.bounds == ref_of(self.scaler)
+
+    def moves_count(self, exact: bool) -> bool:
+        """A HorizontalPodAutoscaler takes even an exact count only as its floor."""
+        return self.is_horizontal or not exact
+
+    def keeping(self, bounds: Obj | None, floor: int, exact: bool, ceiling: int | None = None) -> Obj:
+        """The object with its bounds, changed so that it keeps the wanted count."""
+        if self.is_horizontal:
+            return with_floor(bounds or self.scaler, floor, ceiling)
+        return with_bounds(Proportional(*self), bounds, floor, exact)
+
+
+def owners(horizontal: Iterable[Obj], proportional: Iterable[Proportional]) -> list[Owner]:
+    return [*(Owner(each, ref_of(each)) for each in horizontal), *(Owner(*each) for each in proportional if each.runs)]
+
+
+def sole_owner(found: Sequence[Owner]) -> Owner | None:
+    if len(found) > 1:
+        raise DnsError(
+            f"{' and '.join(str(ref_of(each.scaler)) for each in found)} all scale the DNS Deployment, and undo each "
+            "other's counts.",
+            "Remove all but one, and run again.",
+        )
+    return found[0] if found else None
+
+
 def horizontal_scalers(target: Ref, objects: Iterable[Obj]) -> list[Obj]:
     def scaled(obj: Obj) -> Ref:
         reference = obj["spec"]["scaleTargetRef"]
@@ -75,15 +110,6 @@ def still_holds(field: str, before: Any, written: Any, live: Any) -> bool:
         )
     except (ValueError, TypeError, KeyError):
         return False
-
-
-def refuse_several_scalers(scalers: Sequence[Obj]) -> None:
-    if len(scalers) > 1:
-        raise DnsError(
-            f"{' and '.join(str(ref_of(each)) for each in scalers)} all scale the DNS Deployment, and undo each "
-            "other's counts.",
-            "Remove all but one, and run again.",
-        )
 
 
 def with_floor(autoscaler: Obj, floor: int, ceiling: int | None = None) -> Obj:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import copy
-import functools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 
 from .._change.rollout import Rollout
 from .._change.waiting import Waiter
@@ -22,34 +20,6 @@ from .guards import refuse_during_a_run, refuse_unknown_format
 
 FREED = "max_unavailable was 0 with no room for an extra pod, so a rollout could not finish. It is now 1."
 PASSED_THROUGH = "The old pods left no room for a new one, so max_unavailable was 1 for the length of this rollout."
-
-
-@dataclass(frozen=True)
-class _Scaler:
-    """The autoscaler that owns the count, and the change that makes it keep the wanted one."""
-
-    name: str = ""
-    ref: Ref | None = None
-    change: Callable[[Obj | None], Obj | None] = lambda _live: None
-    moves_count: bool = False
-    notes: Sequence[str] = ()
-
-    @classmethod
-    def of(cls, target: Ref, neighbours: list[Obj], wanted: Wanted) -> _Scaler:
-        horizontal = scalers.horizontal_scalers(target, neighbours)
-        proportional = [each for each in scalers.proportional_scalers(target, neighbours) if each.runs]
-        owners = [*horizontal, *(each.deployment for each in proportional)]
-        floor, exact = wanted.replicas or wanted.min_replicas, bool(wanted.replicas)
-        if not owners or floor is None:
-            return cls(", ".join(str(ref_of(each)) for each in owners))
-        scalers.refuse_several_scalers(owners)
-        owner, controller = ref_of(owners[0]), controller_of(owners[0])
-        notes = note_if(controller, f"{owner} belongs to {controller}, which may reset its bounds. Set them there too.")
-        if horizontal:
-            notes += note_if(exact, f"{owner} owns the count, so replicas is only its floor.")
-            return cls(str(owner), owner, lambda live: live and scalers.with_floor(live, floor), True, notes)
-        bound = functools.partial(scalers.with_bounds, proportional[0], floor=floor, exact=exact)
-        return cls(str(owner), proportional[0].config, bound, not exact, notes)
 
 
 def enforce(api: Api, ref: Ref, wanted: Wanted, dry_run: bool, wait_seconds: int | None) -> Obj:
@@ -74,13 +44,15 @@ def enforce(api: Api, ref: Ref, wanted: Wanted, dry_run: bool, wait_seconds: int
 def _enforce_spread(api: Api, ref: Ref, wanted: Wanted, dry_run: bool) -> Obj:
     nodes = read_nodes(api)
     neighbours = [obj for kind in ("Deployment", "HorizontalPodAutoscaler") for obj in api.find(kind, ref.namespace)]
-    scaler = _Scaler.of(ref, neighbours, wanted)
+    owners = scalers.owners(scalers.horizontal_scalers(ref, neighbours), scalers.proportional_scalers(ref, neighbours))
+    floor, exact = wanted.replicas or wanted.min_replicas or 0, bool(wanted.replicas)
+    owner = scalers.sole_owner(owners) if floor else None
     notes: set[str] = set()
 
     def change(live: Obj | None) -> Obj:
         deployment = _existing(ref, live)
         spec = deployment["spec"]
-        scale = choose_scale(deployment, nodes, wanted, scaler.moves_count)
+        scale = choose_scale(deployment, nodes, wanted, bool(owner and owner.moves_count(exact)))
         spec["replicas"] = scale.replicas
         if scale.strategy:
             spec["strategy"] = scale.strategy.as_spec()
@@ -89,17 +61,33 @@ def _enforce_spread(api: Api, ref: Ref, wanted: Wanted, dry_run: bool) -> Obj:
 
     # The autoscaler comes first, or it would undo the count. So a refusal must come before that.
     change(api.get(ref))
-    told, now_told = _update(api, scaler.ref, scaler.change, dry_run) if scaler.ref else (None, None)
+    told, now_told = _tell(api, owner, floor, exact, dry_run) if owner else (None, None)
     was, now = _update(api, ref, change, dry_run)
     before, after, controller = _enforced_fields(was), _enforced_fields(now), controller_of(now)
     if controller and before != after and wanted != Wanted():
         notes.add(f"{ref} belongs to {controller}, which may reset its count and strategy. Set them there too.")
     return {
         **after,
-        "autoscaler": scaler.name,
-        "notes": [*scaler.notes, *sorted(notes)],
+        "autoscaler": ", ".join(str(ref_of(each.scaler)) for each in owners),
+        "notes": [*(_owner_notes(owner, exact) if owner else []), *sorted(notes)],
         "diff": {"before": before | _scaler_fields(told), "after": after | _scaler_fields(now_told)},
     }
+
+
+def _tell(api: Api, owner: scalers.Owner, floor: int, exact: bool, dry_run: bool) -> tuple[Obj | None, Obj | None]:
+    def change(live: Obj | None) -> Obj | None:
+        # A HorizontalPodAutoscaler that was deleted meanwhile is not made again.
+        return None if owner.is_horizontal and not live else owner.keeping(live, floor, exact)
+
+    return _update(api, owner.bounds, change, dry_run)
+
+
+def _owner_notes(owner: scalers.Owner, exact: bool) -> list[str]:
+    name, controller = ref_of(owner.scaler), controller_of(owner.scaler)
+    return [
+        *note_if(controller, f"{name} belongs to {controller}, which may reset its bounds. Set them there too."),
+        *note_if(exact and owner.moves_count(exact), f"{name} owns the count, so replicas is only its floor."),
+    ]
 
 
 def _enforce_per_node(api: Api, ref: Ref, wanted: Wanted, dry_run: bool) -> Obj:

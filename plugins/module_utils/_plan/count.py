@@ -12,7 +12,7 @@ from .._kube.dns_refs import USUAL, DnsRefs
 from .._kube.edits import edited, has_changes_of
 from .._kube.merge import merge
 from .._kube.nodes import eligible
-from .._kube.objects import Obj, dig, parse_quantity, ref_of
+from .._kube.objects import Obj, Ref, dig, parse_quantity, ref_of
 from .._kube.pods import dns_container
 from .._kube.scale import Wanted, choose_scale
 from .._kube.strategy import Strategy
@@ -58,19 +58,20 @@ def find_scalers(seen: Observation, refs: DnsRefs = USUAL) -> tuple[list[Obj], l
 def untouched_scalers(seen: Observation, refs: DnsRefs = USUAL) -> list[Obj]:
     """Their objects with our changes taken back. Parameters come first, so that none starts with stale ones."""
     horizontal, proportional = find_scalers(seen, refs)
-    configs = [config for each in proportional if (config := _parameters(seen, each))]
+    configs = [config for each in proportional if (config := _bounds(seen, each.config))]
     return [edited(obj, obj) for obj in (*configs, *(each.deployment for each in proportional), *horizontal)]
 
 
-def plan_idle_count(given: PlanInput) -> Count:
+def _idle_count(given: PlanInput) -> Count:
     """In per-node mode the Deployment is at 0. A HorizontalPodAutoscaler leaves it there, and any other is stopped."""
-    running = [each.deployment for each in find_scalers(given.seen, given.refs)[1] if each.runs]
-    stopped = [edited(each, merge(each, {"spec": {"replicas": 0}})) for each in running]
+    running = [each for each in find_scalers(given.seen, given.refs)[1] if each.runs]
     return Count(
         spread_count(given.seen.find(given.refs.deployment)),
         floor=0,
-        edited=_with_other_scalers(given, stopped),
-        description=[f"{ref_of(each)} is scaled to 0, since it would start the Deployment again." for each in running],
+        edited=_with_other_scalers(given, list(map(_at_zero, running))),
+        description=[
+            f"{ref_of(each.deployment)} is scaled to 0, since it would start the Deployment again." for each in running
+        ],
     )
 
 
@@ -91,6 +92,8 @@ def default_autoscaling_obstacle(seen: Observation, running: list[scalers.Propor
 
 def plan_count(given: PlanInput, template: Obj, obstacle: Callable[..., str] = default_autoscaling_obstacle) -> Count:
     settings, seen = given.settings, given.seen
+    if settings.mode == "per_node":
+        return _idle_count(given)
     eligible_nodes, room = eligible(seen.nodes, template["spec"]), strategy.room_for(template, seen.nodes)
     require_eligible_nodes(eligible_nodes, template)
     most = room.places if room else None
@@ -102,24 +105,21 @@ def plan_count(given: PlanInput, template: Obj, obstacle: Callable[..., str] = d
         settings.max_replicas if settings.autoscale else None,
         *(_default_cap(each, seen.find(given.refs.deployment)) for each in horizontal),
     ]
-    ceilings += [scalers.linear_cap(_parameters(seen, each)) for each in running if not settings.autoscale]
+    ceilings += [scalers.linear_cap(_bounds(seen, each.config)) for each in running if not settings.autoscale]
     floor = (
         settings.replicas or settings.min_replicas or min(filter(None, [replicas_by_size(eligible_nodes), *ceilings]))
     )
     if settings.autoscale and (reason := obstacle(seen, running, floor)):
         raise DnsError("cluster_dns_autoscale would put two autoscalers on the DNS Deployment.", reason)
-    scalers.refuse_several_scalers([*horizontal, *(each.deployment for each in running if not settings.autoscale)])
+    # With cluster_dns_autoscale, the proportional autoscalers are stopped.
+    owner = scalers.sole_owner(scalers.owners(horizontal, [] if settings.autoscale else running))
 
-    changed = [obj for each in running for obj in _with_proportional(settings, seen, each, floor)]
-    if horizontal:
-        count = _with_horizontal(settings, seen, horizontal[0], floor)
+    changed = [obj for each in running if settings.autoscale for obj in _stopped(seen, each, floor)]
+    if owner:
+        count = _with_theirs(settings, seen, owner, floor)
     elif settings.autoscale:
         ceiling = settings.max_replicas or max(floor, min(filter(None, [max(2 * floor, len(eligible_nodes)), most])))
         count = _with_ours(given, template, floor, ceiling)
-    elif running:
-        bound = f"exactly {floor}" if settings.replicas else f"at least {floor}"
-        line = f"{ref_of(running[0].deployment)} owns the count. {running[0].config} holds it to {bound}."
-        count = Count(floor, not settings.replicas, description=[line])
     else:
         count = Count(floor)
 
@@ -147,26 +147,34 @@ def _default_cap(autoscaler: Obj, deployment: Obj | None) -> int:
     return int(dig(autoscaler, "spec", "minReplicas" if owned else "maxReplicas", default=1))
 
 
-def _parameters(seen: Observation, scaler: scalers.Proportional) -> Obj | None:
-    live = seen.find(scaler.config)
+def _bounds(seen: Observation, ref: Ref) -> Obj | None:
+    live = seen.find(ref)
     return live and original(seen, live)
 
 
-def _with_proportional(settings: Settings, seen: Observation, scaler: scalers.Proportional, floor: int) -> list[Obj]:
-    config = _parameters(seen, scaler)
-    wanted = scalers.with_bounds(scaler, config, floor, exact=bool(settings.replicas))
-    stopped = merge(scaler.deployment, {"spec": {"replicas": 0}} if settings.autoscale else {})
-    return [edited(config or {}, wanted), edited(scaler.deployment, stopped)]
+def _stopped(seen: Observation, scaler: scalers.Proportional, floor: int) -> list[Obj]:
+    """It gets the floor too, in case an upgrade starts it again."""
+    config = _bounds(seen, scaler.config)
+    return [edited(config or {}, scalers.with_bounds(scaler, config, floor, exact=False)), _at_zero(scaler)]
 
 
-def _with_horizontal(settings: Settings, seen: Observation, autoscaler: Obj, floor: int) -> Count:
-    wanted = scalers.with_floor(autoscaler, floor, settings.max_replicas if settings.autoscale else None)
+def _at_zero(scaler: scalers.Proportional) -> Obj:
+    return edited(scaler.deployment, merge(scaler.deployment, {"spec": {"replicas": 0}}))
+
+
+def _with_theirs(settings: Settings, seen: Observation, owner: scalers.Owner, floor: int) -> Count:
+    name, exact = ref_of(owner.scaler), bool(settings.replicas)
+    bounds = _bounds(seen, owner.bounds)
+    wanted = owner.keeping(bounds, floor, exact, settings.max_replicas if settings.autoscale else None)
+    count = Count(floor, owner.moves_count(exact), edited=[edited(bounds or {}, wanted)])
+    if not owner.is_horizontal:
+        line = f"{name} owns the count. {owner.bounds} holds it to {'exactly' if exact else 'at least'} {floor}."
+        return replace(count, description=[line])
     least, most = wanted["spec"]["minReplicas"], wanted["spec"]["maxReplicas"]
-    notes = [str(NO_METRICS)] if scalers.needs_metrics_api(autoscaler) and not seen.has_metrics_api else []
-    if settings.replicas:
-        notes.append(f"cluster_dns_replicas is only the floor of {ref_of(wanted)}. Delete that for an exact count.")
-    line = f"Your {ref_of(wanted)} owns the count, between {least} and {most}, by its own metrics."
-    return Count(least, True, edited=[edited(autoscaler, wanted)], description=[line], notes=notes)
+    notes = note_if(scalers.needs_metrics_api(wanted) and not seen.has_metrics_api, str(NO_METRICS))
+    notes += note_if(exact, f"cluster_dns_replicas is only the floor of {name}. Delete that for an exact count.")
+    line = f"Your {name} owns the count, between {least} and {most}, by its own metrics."
+    return replace(count, replicas=least, description=[line], notes=notes)
 
 
 def _cpu_request(container: Obj) -> object:

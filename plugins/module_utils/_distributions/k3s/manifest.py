@@ -18,7 +18,7 @@ from ..._observe.observation import Network
 from ..._plan.additions import budget_if_needed, with_routing
 from ..._plan.corefile import edit_corefile
 from ..._plan.corefile_checks import refuse_unworkable
-from ..._plan.count import Count, plan_count, plan_idle_count
+from ..._plan.count import Count, plan_count
 from ..._plan.inputs import PlanInput, Templates
 from ..._plan.patches import apply_patches, refuse_unknown_targets
 from ..._plan.per_node import plan_daemon_set
@@ -79,7 +79,7 @@ def build_objects(
     refuse_unworkable_pod(template["spec"], lameduck_seconds(corefile))
 
     per_node = settings.mode == "per_node"
-    count = plan_idle_count(given) if per_node else plan_count(given, template)
+    count = plan_count(given, template)
     deployment = put(deployment, ["spec", "strategy"], count.strategy.as_spec())
     deployment = put(deployment, ["metadata", "annotations", RECORD_ANNOTATION], RECORD.name if carried else None)
     objects = [*[carried.record()] * bool(carried), *shaped.values(), *budget_if_needed(given, template), deployment]
