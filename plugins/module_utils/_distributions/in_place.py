@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 from .._checks.drift import kept_out
@@ -24,7 +25,7 @@ from .._observe.controllers import refuse_controlled
 from .._observe.observation import Observation, live_network
 from .._observe.originals import original
 from .._observe.roster import Roster
-from .._plan.additions import budget_if_needed, plan_extras, with_routing
+from .._plan.additions import budget_if_needed, plan_extras
 from .._plan.corefile_checks import cache_remedy, corefile_notes
 from .._plan.corefile_in_place import edit_config
 from .._plan.count import Count, default_autoscaling_obstacle, plan_count, untouched_scalers
@@ -32,12 +33,11 @@ from .._plan.file_plan import FilePlan
 from .._plan.held import HeldCount
 from .._plan.hold import describe_hold, giving_way, plan_hold, without_count_note, yielded_notes
 from .._plan.inputs import PlanInput
-from .._plan.patches import apply_patches, refuse_unknown_targets
+from .._plan.patches import refuse_unknown_targets
 from .._plan.per_node import plan_daemon_set
 from .._plan.plan import NOTHING_TO_RESTORE, Plan, scope_of
-from .._plan.pod_checks import refuse_unworkable_pod
-from .._plan.pod_template import edit_pod_template
 from .._plan.recording import with_stored_record
+from .._plan.shape import Ours, shape
 from .._plan.sizing import spread_count
 from .._settings.settings import COREFILE_PARTS, Settings
 from .base import Distribution
@@ -99,12 +99,14 @@ class InPlace(Distribution):
         _refuse_blanket_toleration(base, self.toleration_home)
         refuse_unknown_targets(settings.patches, (*refs.workloads, ref_of(base_service), refs.budget, *refs.extras))
 
-        service = apply_patches(with_routing(base_service, given.same_node_routing), settings.patches)
-        deployment, overlays, pod_notes = edit_pod_template(settings, base, given.same_node_routing)
-        template = deployment["spec"]["template"]
-        config = edited(base_config, edit_config(given, base_config, template["spec"]))
-        lameduck = lameduck_seconds(value_at(config, COREFILE_PATH))
-        refuse_unworkable_pod(template["spec"], lameduck)
+        originals = {ref_of(obj): obj for obj in (base_config, base_service, base)}
+        shaped = shape(originals, None, Ours(settings, given.same_node_routing, partial(edit_config, given))).checked()
+        config, service, deployment = (
+            edited(base_config, shaped.of("ConfigMap")),
+            shaped.of("Service"),
+            shaped.of("Deployment"),
+        )
+        template, overlays, lameduck = deployment["spec"]["template"], shaped.overlays, shaped.lameduck
         per_node = settings.mode == "per_node"
         count = plan_count(given, template, self.autoscaling_obstacle)
         rolling = {"spec": {"strategy": count.strategy.as_spec()}}
@@ -145,7 +147,7 @@ class InPlace(Distribution):
             files=persistence.files,
             description=[*count.description, *self._describe_mode(given), *persistence.description, *lasting],
             notes=[
-                *(*pod_notes, *stale, *yielded_notes(changed), *persistence.notes, *notes),
+                *(*shaped.notes, *stale, *yielded_notes(changed), *persistence.notes, *notes),
                 *self._corefile_notes(given, config, version_of(image_of(deployment)), refs.config in held),
             ],
         )

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from .._common.text import listing
 from .._kube import names
+from .._kube.dns_refs import DnsRefs
 from .._kube.marks import marked
-from .._kube.merge import merge
 from .._kube.nodes import eligible, minor_version
 from .._kube.objects import Obj, dig, labels_of, name_of, ref_of
 from .._kube.selectors import selects
 from .._observe.observation import Observation
+from .._settings.settings import Settings
 from .count import Count
-from .inputs import PlanInput
+from .inputs import PlanInput, Templates
 from .monitoring import plan_monitoring
 
 SAME_NODE_SINCE_MINOR = 34
@@ -40,7 +41,11 @@ def other_budgets(given: PlanInput) -> list[Obj]:
 
 def budget_if_needed(given: PlanInput, template: Obj) -> list[Obj]:
     needed = len(eligible(given.seen.nodes, template["spec"])) > 1 and not other_budgets(given)
-    return given.objects("budget", namespace=given.refs.namespace, pod_labels=given.refs.pod_labels) if needed else []
+    return budget(given.settings, given.templates, given.refs) if needed else []
+
+
+def budget(settings: Settings, templates: Templates, refs: DnsRefs) -> list[Obj]:
+    return templates.shared("budget", settings, namespace=refs.namespace, pod_labels=refs.pod_labels)
 
 
 def _budget_notes(given: PlanInput) -> list[str]:
@@ -66,7 +71,3 @@ def plan_extras(given: PlanInput, objects: list[Obj], count: Count, least: int) 
     if settings.max_replicas and not settings.autoscale:
         notes.append("cluster_dns_max_replicas is not used without cluster_dns_autoscale.")
     return extras, [*_budget_notes(given), *count.notes, *notes]
-
-
-def with_routing(service: Obj, same_node_routing: bool) -> Obj:
-    return dict(merge(service, {"spec": {"trafficDistribution": names.SAME_NODE}} if same_node_routing else {}))

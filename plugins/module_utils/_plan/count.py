@@ -204,11 +204,6 @@ def _with_ours(given: PlanInput, template: Obj, floor: int, ceiling: int) -> Cou
         f"{given.refs.autoscaler} owns the count, between {floor} and {counted(ceiling, 'replica')}, "
         f"at {settings.cpu_target_percent}% CPU."
     )
-    extras = given.objects(
-        "autoscaler",
-        target=given.refs.deployment,
-        floor=floor,
-        ceiling=ceiling,
-        cpu_percent=settings.cpu_target_percent,
-    )
+    values = {"target": given.refs.deployment, "ceiling": ceiling, "cpu_percent": settings.cpu_target_percent}
+    extras = given.templates.shared("autoscaler", settings, floor=floor, **values)
     return Count(floor, True, extras=extras, description=[line], notes=notes)

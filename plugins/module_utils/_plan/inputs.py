@@ -27,6 +27,11 @@ class Templates(NamedTuple):
         template = jinja2.Template(Path(self.roles_dir, path).read_text(), undefined=jinja2.StrictUndefined)
         return {ref_of(obj): obj for obj in load_yaml(template.render(values))}
 
+    def shared(self, name: str, settings: Settings, **values: object) -> list[Obj]:
+        """The objects of a template that all distributions share, with the user's patches."""
+        found = self.render(f"cluster_dns/templates/{name}.yaml.j2", **values)
+        return [apply_patches(obj, settings.patches) for obj in found.values()]
+
 
 @dataclass(frozen=True)
 class PlanInput:
@@ -40,8 +45,3 @@ class PlanInput:
     policy_api: str = ""
     # A regular expression for the field managers under which the cluster's installer writes.
     installers: str = ""
-
-    def objects(self, name: str, **values: object) -> list[Obj]:
-        """Those of a template that all distributions share, with the user's patches."""
-        found = self.templates.render(f"cluster_dns/templates/{name}.yaml.j2", **values)
-        return [apply_patches(obj, self.settings.patches) for obj in found.values()]

@@ -13,11 +13,10 @@ from .._kube.objects import Obj, labels_of
 from .._kube.scale import refuse_per_node_strategy
 from .._kube.selectors import selects
 from .._settings.settings import Settings
+from .availability import REVISIONS_KEPT
 from .inputs import PlanInput
 from .patches import apply_patches
 from .pod_checks import refuse_unworkable_pod, require_eligible_nodes
-
-_REVISIONS_KEPT = 10
 
 
 def plan_daemon_set(given: PlanInput, deployment: Obj, lameduck: float) -> Obj:
@@ -51,7 +50,7 @@ def _daemon_set(refs: DnsRefs, deployment: Obj, rolling: strategy.Strategy, node
     return refs.daemon_set.new(
         metadata={"labels": names.OBJECT_LABELS | refs.pod_labels},
         spec={
-            "revisionHistoryLimit": _REVISIONS_KEPT,
+            "revisionHistoryLimit": REVISIONS_KEPT,
             "selector": {"matchLabels": labels},
             "updateStrategy": rolling.as_spec(),
             "template": {"metadata": merge(template["metadata"], {"labels": labels}), "spec": spec},

@@ -12,17 +12,21 @@ from ..._kube.merge import FieldPath, as_patch, value_at
 from ..._kube.nodes import LOST_NODE_TAINTS
 from ..._kube.objects import Obj, Ref, pod_spec_of
 from ..._kube.strategy import Strategy
+from ..._observe.observation import Network
 from ..._plan.inputs import PlanInput
-from ..._settings.settings import COREFILE_PARTS, parse_variable
+from ..._settings.settings import COREFILE_PARTS, Settings, parse_variable
 from .carried import Carried
-from .manifest import shape
+from .manifest import shape_manifest
 
 
-def as_variables(given: PlanInput, base: dict[Ref, Obj], carried: Carried, domain: str) -> str:
+def as_variables(given: PlanInput, base: dict[Ref, Obj], carried: Carried, network: Network) -> str:
     """Each takes the place of the variable of its name, so it also holds what that one sets now."""
+
+    def shaped(settings: Settings, theirs: Carried) -> dict[Ref, Obj]:
+        return shape_manifest(settings, base, theirs, network, given.same_node_routing).objects
+
     settings = given.settings
-    wanted = shape(settings, carried.over(base), domain, given.same_node_routing)
-    plain = shape(settings, base, domain, given.same_node_routing)
+    wanted, plain = shaped(settings, carried), shaped(settings, Carried())
     variables: Obj = {"image": carried.image} if carried.image and not settings.image else {}
     variables |= {name: getattr(carried.under(settings), name) for name in Strategy._fields}
     variables = {name: value for name, value in variables.items() if value != getattr(settings, name)}
@@ -35,7 +39,7 @@ def as_variables(given: PlanInput, base: dict[Ref, Obj], carried: Carried, domai
         with contextlib.suppress(DnsError):
             settings = replace(settings, **{name: parse_variable(f"cluster_dns_{name}", value)})
             variables[name] = value
-    reached = shape(settings, base, domain, given.same_node_routing)
+    reached = shaped(settings, Carried())
     if rest := [
         {"kind": ref.kind, **as_patch(reached[ref], obj)} for ref, obj in wanted.items() if obj != reached[ref]
     ]:

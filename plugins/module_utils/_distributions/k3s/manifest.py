@@ -6,34 +6,33 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ..._common.errors import DnsError
-from ..._common.text import checksum
 from ..._corefile.model import Directive
-from ..._corefile.reading import lameduck_seconds, named_anywhere
+from ..._corefile.reading import named_anywhere
 from ..._corefile.served import Corefile
 from ..._kube import names
-from ..._kube.merge import merge, put, value_at
-from ..._kube.objects import Obj, Ref, pod_spec_of
+from ..._kube.merge import put
+from ..._kube.objects import Obj, Ref
 from ..._kube.pods import image_of, version_of
 from ..._observe.observation import Network
-from ..._plan.additions import budget_if_needed, with_routing
+from ..._plan.additions import budget_if_needed
+from ..._plan.availability import with_defaults
 from ..._plan.corefile import edit_corefile
 from ..._plan.corefile_checks import refuse_unworkable
 from ..._plan.count import Count, plan_count
 from ..._plan.inputs import PlanInput, Templates
-from ..._plan.patches import apply_patches, refuse_unknown_targets
+from ..._plan.patches import refuse_unknown_targets
 from ..._plan.per_node import plan_daemon_set
-from ..._plan.pod_checks import refuse_unworkable_pod
-from ..._plan.pod_template import pod_variables
+from ..._plan.shape import Objects, Ours, Shape, shape
 from ..._settings.corefile_values import dns_name
 from ..._settings.settings import Settings
 from . import layout
 from .carried import RECORD, RECORD_ANNOTATION, Carried
 
-_RESOURCES = (*names.CONTAINER_PATH, "resources")
 _ONCE_PER_BLOCK = {"hosts": "cluster_dns_static_hosts", "kubernetes": "cluster_dns_corefile"}
 
 
-def render_template(templates: Templates, network: Network, image: str) -> dict[Ref, Obj]:
+def render_add_on(templates: Templates, network: Network, image: str) -> dict[Ref, Obj]:
+    """k3s's add-on, as this release of the collection knows it."""
     return templates.render(
         layout.TEMPLATE,
         domain=dns_name(network.domain, "The cluster's domain"),
@@ -44,23 +43,23 @@ def render_template(templates: Templates, network: Network, image: str) -> dict[
     )
 
 
-def shape(settings: Settings, base: Mapping[Ref, Obj], domain: str, same_node_routing: bool) -> dict[Ref, Obj]:
-    """The six objects with the variables merged over them."""
-    version = version_of(image_of(base[names.DEPLOYMENT]))
-    corefile = edit_corefile(base[names.CONFIG_MAP]["data"]["Corefile"], settings, domain, version)
-    pod = pod_spec_of(base[names.DEPLOYMENT])
-    pod = merge(pod, pod_variables(settings, pod, set_node_loss="node_loss_toleration_seconds" in settings.explicit))
-    deployment = put(put(base[names.DEPLOYMENT], names.POD_PATH, pod), names.COREFILE_CHECKSUM, checksum(corefile))
-    # An empty section would stand in the file.
-    resources = {section: amounts for section, amounts in (value_at(deployment, _RESOURCES) or {}).items() if amounts}
-    service = base[names.SERVICE]
-    objects = {
-        **base,
-        names.CONFIG_MAP: put(base[names.CONFIG_MAP], ["data", "Corefile"], corefile),
-        names.SERVICE: with_routing(service, same_node_routing and "trafficDistribution" not in service["spec"]),
-        names.DEPLOYMENT: put(deployment, _RESOURCES, resources),
-    }
-    return {ref: apply_patches(obj, settings.patches) for ref, obj in objects.items()}
+def render_template(templates: Templates, network: Network, image: str) -> dict[Ref, Obj]:
+    return with_defaults(render_add_on(templates, network, image))
+
+
+def shape_manifest(
+    settings: Settings, base: Objects, carried: Carried, network: Network, same_node_routing: bool
+) -> Shape:
+    refuse_unknown_targets(settings.patches, (*names.MANAGED, *names.EXTRAS))
+    refuse_unworkable(settings, network.addresses)
+
+    def edit_config(config: Obj, _pod_spec: Obj) -> Obj:
+        version = version_of(image_of(base[names.DEPLOYMENT]))
+        return put(
+            config, names.COREFILE_PATH, edit_corefile(config["data"]["Corefile"], settings, network.domain, version)
+        )
+
+    return shape(base, carried.over, Ours(settings, same_node_routing, edit_config))
 
 
 def build_objects(
@@ -68,25 +67,22 @@ def build_objects(
 ) -> tuple[list[Obj], Count]:
     """The objects in the order in which they are safe to apply, and who owns the count."""
     given = replace(given, settings=carried.under(given.settings))
-    settings, seen = given.settings, given.seen
-    refuse_unknown_targets(settings.patches, (*names.MANAGED, *names.EXTRAS))
-    refuse_unworkable(settings, network.addresses)
-    shaped = shape(settings, carried.over(base), network.domain, given.same_node_routing)
-    corefile, deployment = shaped[names.CONFIG_MAP]["data"]["Corefile"], shaped.pop(names.DEPLOYMENT)
-    if not settings.corefile:
-        _refuse_repeated_plugins(seen.data(layout.CUSTOM_CONFIG), corefile)
+    shaped = shape_manifest(given.settings, base, carried, network, given.same_node_routing).checked()
+    if not given.settings.corefile:
+        _refuse_repeated_plugins(given.seen.data(layout.CUSTOM_CONFIG), shaped.corefile)
+    *others, deployment = shaped.objects.values()
     template = deployment["spec"]["template"]
-    refuse_unworkable_pod(template["spec"], lameduck_seconds(corefile))
-
-    per_node = settings.mode == "per_node"
     count = plan_count(given, template)
     deployment = put(deployment, ["spec", "strategy"], count.strategy.as_spec())
     deployment = put(deployment, ["metadata", "annotations", RECORD_ANNOTATION], RECORD.name if carried else None)
-    objects = [*[carried.record()] * bool(carried), *shaped.values(), *budget_if_needed(given, template), deployment]
-    if per_node:
-        objects.append(plan_daemon_set(given, deployment, lameduck_seconds(corefile)))
-    mark = ["metadata", "annotations", names.FORMAT_ANNOTATION]
-    return [put(obj, mark, names.CARRYING_FORMAT if carried else names.FORMAT) for obj in objects], count
+    objects = [*([carried.record()] if carried else []), *others, *budget_if_needed(given, template), deployment]
+    if given.settings.mode == "per_node":
+        objects.append(plan_daemon_set(given, deployment, shaped.lameduck))
+    return with_format(objects, names.CARRYING_FORMAT if carried else names.FORMAT), count
+
+
+def with_format(objects: list[Obj], version: str) -> list[Obj]:
+    return [put(obj, ["metadata", "annotations", names.FORMAT_ANNOTATION], version) for obj in objects]
 
 
 def _refuse_repeated_plugins(custom_config: Mapping[str, str], corefile: str) -> None:

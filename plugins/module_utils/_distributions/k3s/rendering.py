@@ -5,23 +5,22 @@ from __future__ import annotations
 from ..._common.errors import DnsError
 from ..._common.text import counted, listing, note_if
 from ..._common.yaml_io import dump_documents
-from ..._corefile.reading import lameduck_seconds
 from ..._kube import names, strategy
 from ..._kube.dns_refs import USUAL
 from ..._kube.merge import put, value_at
 from ..._kube.nodes import HOST_LABEL
-from ..._kube.objects import Obj, pod_spec_of
+from ..._kube.objects import Obj
 from ..._kube.pods import version_of
 from ..._observe.observation import Network
-from ..._plan.corefile_checks import corefile_notes, refuse_unworkable
+from ..._plan.additions import budget
+from ..._plan.corefile_checks import corefile_notes
 from ..._plan.inputs import Templates
-from ..._plan.patches import apply_patches, refuse_unknown_targets
 from ..._plan.per_node import daemon_set_for
-from ..._plan.pod_checks import refuse_unworkable_pod
 from ..._settings.settings import PREFIX, Settings
 from ..base import Rendering
 from . import layout
-from .manifest import render_template, shape
+from .carried import Carried
+from .manifest import render_add_on, shape_manifest, with_format
 
 _LEAST_REDUNDANT = 2
 _HOST_SPREAD = (*names.POD_PATH, "topologySpreadConstraints", {"topologyKey": HOST_LABEL})
@@ -35,26 +34,22 @@ def render_manifest(settings: Settings, templates: Templates) -> Rendering:
             "Set cluster_dns_image, best to the one that your k3s release bundles.",
         )
     addresses = settings.render_addresses
-    refuse_unknown_targets(settings.patches, (*names.MANAGED, *names.EXTRAS))
-    refuse_unworkable(settings, addresses)
     network = Network(settings.render_domain, addresses, "RequireDualStack" if addresses[1:] else "SingleStack", "")
     # Same-node routing is left out, since an API before 1.34 would reject the Service.
-    shaped = shape(settings, render_template(templates, network, settings.image), network.domain, False)
-    deployment, lameduck = shaped.pop(names.DEPLOYMENT), lameduck_seconds(shaped[names.CONFIG_MAP]["data"]["Corefile"])
-    refuse_unworkable_pod(pod_spec_of(deployment), lameduck)
+    shaped = shape_manifest(settings, render_add_on(templates, network, settings.image), Carried(), network, False)
+    *others, deployment = shaped.checked().objects.values()
     if settings.mode == "per_node":
         pods = "a replica on each node"
         workloads = [
             put(deployment, ["spec", "replicas"], 0),
-            daemon_set_for(settings, USUAL, deployment, [], lameduck),
+            daemon_set_for(settings, USUAL, deployment, [], shaped.lameduck),
         ]
     else:
         replicas = settings.replicas or settings.min_replicas or _LEAST_REDUNDANT
         pods = counted(replicas, "replica")
-        workloads = [*_budget(settings, templates), _with_count(settings, deployment, replicas)]
+        workloads = [*budget(settings, templates, USUAL), _with_count(settings, deployment, replicas)]
     # A reader of format 1 would let k3s drop the count to 1, when it replaces this file with one that has none.
-    mark = ["metadata", "annotations", names.FORMAT_ANNOTATION]
-    objects = [put(obj, mark, names.CARRYING_FORMAT) for obj in (*shaped.values(), *workloads)]
+    objects = with_format([*others, *workloads], names.CARRYING_FORMAT)
     waiting = [PREFIX + name for name in _NEED_A_CLUSTER if getattr(settings, name) is True]
     description = [
         f"They give {pods} of {settings.image}, at {listing(addresses)}, for the domain {network.domain}.",
@@ -64,13 +59,6 @@ def render_manifest(settings: Settings, templates: Templates) -> Rendering:
         *(f"Note: {note}" for note in corefile_notes(settings, version_of(settings.image))),
     ]
     return Rendering(layout.MANIFEST_FILE, names.FILE_HEADER + dump_documents(objects), description)
-
-
-def _budget(settings: Settings, templates: Templates) -> list[Obj]:
-    found = templates.render(
-        "cluster_dns/templates/budget.yaml.j2", namespace=names.NAMESPACE, pod_labels=names.POD_LABELS
-    )
-    return [apply_patches(obj, settings.patches) for obj in found.values()]
 
 
 def _with_count(settings: Settings, deployment: Obj, replicas: int) -> Obj:

@@ -88,7 +88,7 @@ def plan_takeover(given: PlanInput, roster: K3sRoster) -> K3sPlan:
         cache_remedy=cache_remedy(network.cache_addresses, settings),
         carried=kept,
         overwritten=dropped_fields(found, base, objects),
-        as_variables=as_variables(given, base, carried, network.domain) if carried else "",
+        as_variables=as_variables(given, base, carried, network) if carried else "",
         resolver_nodes={
             node.name: accepted_link_local(node.version)
             for node in eligible_nodes
