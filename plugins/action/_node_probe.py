@@ -13,6 +13,6 @@ class ActionModule(Action):
             return {"skipped": True, "msg": "This host sends no queries now."}
         expected = {"expected_node": arguments["chosen"][host]}
         try:
-            return self.call("probe", arguments["request"] | expected, task_vars)
+            return {"changed": False, "probe": self.call("probe", arguments["request"] | expected, task_vars)}
         except HostProblem as problem:
-            return {"skipped": True, "problem": problem.cause, **expected}
+            return {"skipped": True, "probe": {"problem": problem.cause, **expected}}

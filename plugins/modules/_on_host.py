@@ -37,7 +37,7 @@ def main() -> None:
         with tempfile.TemporaryFile(buffering=0) as archive:
             archive.write(base64.b64decode(given["archive"]))
             sys.path.insert(0, f"/proc/self/fd/{archive.fileno()}")
-            result = {"changed": False, **pkgutil.resolve_name(given["function"])(given["request"])}
+            result = {"changed": False, "value": pkgutil.resolve_name(given["function"])(given["request"])}
     except OSError as error:
         result = {"failed": True, "msg": str(error)}
     json.dump(result, sys.stdout)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
+import contextvars
+import functools
 import json
-import signal
-from collections.abc import Iterator, Mapping
-from typing import Any, NoReturn
+from collections.abc import Mapping
+from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._common.errors import DnsError, HostProblem
 from ..module_utils._common.limits import HOST_SECONDS
+from ..module_utils._common.threads import within
 from ._host_code import host_code
 
 Vars = dict[str, Any]
@@ -33,6 +34,7 @@ def evaluate(templar: Any, name: str, value: Any) -> Any:
 class Action(ActionBase):  # type: ignore[misc]
     # The interpreter that Ansible found on the host. Handed back, it spares later tasks the search.
     discovered: Mapping[str, Any] = {}
+    _hangs = False
 
     def run(self, tmp: None = None, task_vars: Vars | None = None) -> Vars:
         result: Vars = super().run(tmp, task_vars)
@@ -40,8 +42,11 @@ class Action(ActionBase):  # type: ignore[misc]
             return {**result, **self.act(plain(self._task.args), task_vars or {})}
         except DnsError as error:
             return {**result, "failed": True, "msg": str(error)}
-        finally:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def cleanup(self, force: bool = False) -> None:
+        # Removing the task's directory from a host that hangs would hang as well.
+        if not self._hangs:
+            super().cleanup(force)
 
     def act(self, arguments: Vars, task_vars: Vars) -> Vars:
         raise NotImplementedError
@@ -51,17 +56,16 @@ class Action(ActionBase):  # type: ignore[misc]
 
     def call(self, job: str, request: Vars, task_vars: Vars) -> Vars:
         # It spares four round trips. Ansible leaves it off by default only because sudo may want a terminal.
-        becomes = self._connection.become and self.get_become_option("become_user") != self._get_remote_user()
-        if self._connection.transport == "ssh" and not becomes:
+        if self._connection.transport == "ssh" and not self._becomes_another_user():
             self._connection.set_option("pipelining", True)
         arguments = {**host_code(job), "request": request}
+        execute = functools.partial(self._execute_module, "clusterdns.coredns._on_host", arguments, task_vars=task_vars)
         try:
-            with _time_limit(HOST_SECONDS):
-                result: Vars = self._execute_module("clusterdns.coredns._on_host", arguments, task_vars=task_vars)
-        except _TooSlow:
-            # Removing it would hang as well.
-            self._connection._shell.tmpdir = None
-            raise HostProblem(f"is unreachable (no answer in {HOST_SECONDS} s)") from None
+            # By default, OpenSSH waits for many minutes for a host that was cut off after it had connected.
+            result: Vars = within(HOST_SECONDS, functools.partial(contextvars.copy_context().run, execute))
+        except TimeoutError as error:
+            self._hangs = True
+            raise HostProblem(f"is unreachable ({error})") from error
         except AnsibleConnectionFailure as error:
             raise HostProblem(f"is unreachable ({last_line(error.message)})") from error
         except AnsibleError as error:
@@ -69,26 +73,13 @@ class Action(ActionBase):  # type: ignore[misc]
         if result.get("failed"):
             raise HostProblem(f"failed ({last_line(result.get('module_stderr') or result.get('msg', ''))})")
         self.discovered = {"ansible_facts": plain(result.get("ansible_facts", {}))}
-        return dict(plain(result))
+        return dict(plain(result["value"]))
 
-
-class _TooSlow(BaseException):
-    """Not an Exception, or Ansible's own retries would swallow it."""
-
-
-@contextlib.contextmanager
-def _time_limit(seconds: int) -> Iterator[None]:
-    """By default, OpenSSH waits for many minutes for a host that was cut off after it had connected."""
-
-    def expire(*_arguments: object) -> NoReturn:
-        raise _TooSlow
-
-    signal.signal(signal.SIGALRM, expire)
-    signal.alarm(seconds)
-    try:
-        yield
-    finally:
-        signal.alarm(0)
+    def _becomes_another_user(self) -> bool:
+        connection = self._connection
+        return bool(
+            connection.become and connection.become.get_option("become_user") != connection.get_option("remote_user")
+        )
 
 
 def last_line(text: str) -> str:

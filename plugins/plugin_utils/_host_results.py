@@ -5,49 +5,28 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..module_utils._common.errors import DnsError
-from ..module_utils._dns.results import tally
 from ..module_utils._kube.objects import dig
 from ..module_utils._observe.roster import LEFT_OUT
 from ..module_utils._observe.selection import Selection
 from ..module_utils._observe.server import Server
 from ..module_utils._settings.settings import Settings, agreed_settings
-from ..module_utils._steps.state import Run
 from ._host_action import Vars, last_line, plain
 
-_PROBE_FIELDS = (*tally("", []), "problem", "expected_node")
+
+def _registered(task_vars: Vars, name: str, hosts: Iterable[str]) -> dict[str, Vars]:
+    return {host: plain(task_vars["hostvars"][host].get(name, {})) for host in hosts}
 
 
-class HostResults:
-    def __init__(self, task_vars: Vars) -> None:
-        self._task_vars = task_vars
+def probe_results(task_vars: Vars, hosts: Iterable[str]) -> dict[str, Vars]:
+    return {host: each["probe"] for host, each in _registered(task_vars, "__cluster_dns_probe", hosts).items()}
 
-    def registered(self, name: str, hosts: Iterable[str]) -> dict[str, Vars]:
-        return {host: plain(self._task_vars["hostvars"][host].get(name, {})) for host in hosts}
 
-    def probes(self, run: Run) -> dict[str, Vars]:
-        return {
-            host: {key: value for key, value in result.items() if key in _PROBE_FIELDS}
-            for host, result in self.registered("__cluster_dns_probe", run.probe_hosts).items()
-        }
-
-    def file_problems(self, run: Run, stage: str) -> str:
-        """Each entry point of a role registers its result under its own name. The rescue has that of any other task."""
-        stopped = plain(self._task_vars.get("__cluster_dns_stopped", {}))
-        failure = [stopped["result"]] if (stopped.get("run"), stopped.get("stage")) == (run.lock_holder, stage) else []
-        worker = stopped["host"] if failure else self._task_vars["inventory_hostname"]
-        tasks = [
-            self.registered(f"{work['role']}_result", [worker])[worker]
-            for work in dig(run.plan, "files", stage, default=[])
-        ]
-        problems = {
-            each[each["ansible_loop_var"]]["host"]: _what_happened(each)
-            for task in (*tasks, *failure)
-            for each in task.get("results", [])
-            if each.get("failed") or each.get("unreachable")
-        }
-        if failure and not problems:
-            return f"a task {_what_happened(failure[0])}"
-        return "; ".join(f"{host} {problem}" for host, problem in problems.items())
+def server_failures(result: Vars) -> dict[str, str]:
+    """From a task that loops over the servers. It may also have failed before its loop."""
+    turns = [each for each in result.get("results", []) if each.get("failed") or each.get("unreachable")]
+    if result.get("failed") and not turns:
+        return {"a task": _what_happened(result)}
+    return {each[each["ansible_loop_var"]]["host"]: _what_happened(each) for each in turns}
 
 
 def _what_happened(result: Vars) -> str:
@@ -62,7 +41,7 @@ class Surveys:
     """What the selected hosts have said about their variables and their files."""
 
     def __init__(self, task_vars: Vars, selection: Selection) -> None:
-        self._results = HostResults(task_vars).registered("__cluster_dns_survey", selection.members)
+        self._results = _registered(task_vars, "__cluster_dns_survey", selection.members)
         again = plain(task_vars.get("__cluster_dns_newcomers", {})).get("results", [])
         for server in (each["server"] for each in again if "server" in each):
             if dig(self._results, server["host"], "server", "follows_peer"):

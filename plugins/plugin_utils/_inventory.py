@@ -15,6 +15,7 @@ from ..module_utils._observe.selection import ACCESS, PROBE_HOSTS, SERVER_HOSTS,
 from ..module_utils._settings.settings import VARIABLES, parse_variable
 from ..module_utils._settings.unknown_names import may_be_meant
 from ..module_utils._settings.values import integer
+from ._ansible_internals import variables_of
 from ._host_action import Vars, evaluate, plain
 
 _NAMES = (*(name for each in DISTRIBUTIONS for name in each.inventory_variables), *ACCESS)
@@ -28,10 +29,7 @@ class Inventory:
         self._matches: dict[str, list[str]] = {}
 
     def entry(self, host: str) -> Entry:
-        play = self._task.get_play()
-        manager = play.get_variable_manager()
-        # hostvars lacks the variables of the play and the role, and they too may differ from host to host.
-        given = manager.get_vars(play=play, host=manager._inventory.get_host(host), task=self._task)
+        given = variables_of(host, self._task)
         templar = self._templar.copy_with_new_env(available_variables=given)
         # This task overrides two of them, to run on the controller.
         own = self._task_vars["hostvars"].raw_get(host)

@@ -31,7 +31,7 @@ TASKS = {
     "good": [*UNTIL_THE_VERDICT, "Write coredns-ha.yaml", "Remove coredns-ha.yaml.skip", "Wait until", "Summary"],
     "bad": [
         *UNTIL_THE_VERDICT,
-        *("Return to the last good", "Remove coredns-ha.yaml.skip", "Send real queries", "Release the lock", "Summary"),
+        *("Return to the last good", "Remove coredns-ha.yaml.skip", "Send real queries", "Release the lock"),
     ],
 }
 # Until it is applied, a bad change is like a good one.

@@ -113,7 +113,7 @@ def test_a_server_that_cannot_take_its_file_after_the_plan_is_named_with_the_ris
         lab.exec(f"mount --bind {directory} {directory} && mount -o remount,bind,ro {directory}", "server3", check=True)
         outcome = finish(process)
     lab.exec(f"umount {directory}", "server3", check=True)
-    message = outcome.output.partition("Summary]")[2]
+    message = outcome.output.partition("See where DNS runs]")[2]
     assert outcome.status != 0
     assert "server3 failed" in message
     assert "a server with other files can undo it at its next start. Mend that, and run again" in message

@@ -7,7 +7,7 @@ import os
 
 import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.policy import policy_objects
-from ansible_collections.clusterdns.coredns.plugins.module_utils._steps import planning
+from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow import planning
 
 from integration.twins.installers import INSTALLERS
 from integration.twins.sequence import Sequence, prepare

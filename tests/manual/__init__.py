@@ -22,8 +22,8 @@ None is required. Set them for all servers alike: in `group_vars`, in the play, 
 - A wrong value, a near miss of one of these names, or a value that differs between servers stops the run before any
   change. Other names with the same prefix, such as `cluster_dns_ip`, are ignored, and one warning lists them.
 
-| Variable, or ↳ its key | Type | Default | Meaning |
-| --- | --- | --- | --- |
+| Variable, or ↳ its key | Default | Meaning |
+| --- | --- | --- |
 """
 
 
@@ -40,7 +40,8 @@ def _row(name: str, option: dict[str, Any]) -> str:
     def shown(value: object) -> str:
         return f"`{json.dumps(value).replace(chr(34), '')}`"
 
-    kind = ", ".join(map(shown, option.get("choices", []))) or option["type"]
+    choices = ", ".join(map(shown, option.get("choices", [])))
     default = "" if option.get("default") in (None, [], {}) else shown(option["default"])
     meaning = re.sub(r"C\(([^()]*)\)", r"`\1`", option["description"])
-    return f"| {name} | {kind} | {'required' if option.get('required') else default} | {meaning} |\n"
+    meaning += f" It is one of {choices}." if choices else ""
+    return f"| {name} | {'required' if option.get('required') else default} | {meaning} |\n"

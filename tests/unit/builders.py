@@ -226,8 +226,12 @@ def cluster_without_dns(*arguments: str) -> Cluster:
     )
 
 
+def applied_record(manifest: Obj) -> str:
+    return base64.b64encode(gzip.compress(json.dumps(manifest).encode(), mtime=0)).decode().rstrip("=")
+
+
 def applied_by_k3s(of: Cluster, ref: Ref = names.DEPLOYMENT, manifest: Obj | None = None) -> Cluster:
-    record = base64.b64encode(gzip.compress(json.dumps(manifest or of.seen.live[ref]).encode())).decode().rstrip("=")
+    record = applied_record(manifest or of.seen.live[ref])
     return of.edited(ref, {"metadata": {"annotations": {addons.APPLIED_ANNOTATION: record}}})
 
 

@@ -59,7 +59,9 @@ class Plays:
             files = {"/etc/rancher/k3s/k3s.yaml": kubeconfig(authority)} if authority else {}
             requests = surveyed(self.directory / host, files)[1]
             everything = {kind: [path for each in requests for path in each[kind]] for kind in requests[0]}
-            (self.directory / f"{host}.json").write_text(json.dumps(reader(self.directory / host)(everything)))
+            (self.directory / f"{host}.json").write_text(
+                json.dumps({"value": reader(self.directory / host)(everything)})
+            )
 
     def attempt(self, inventory: str, *options: str, playbook: str | Path = "site") -> Outcome:
         (self.directory / "hosts.ini").write_text(inventory)

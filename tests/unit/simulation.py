@@ -5,13 +5,11 @@ import copy
 import itertools
 import json
 import math
-import os
 import socket
 import struct
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -26,11 +24,9 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._change import 
     waiting,
 )
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common import clock
-from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import ApiError, DnsError
+from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import ApiError
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.text import checksum
-from ansible_collections.clusterdns.coredns.plugins.module_utils._distributions.k3s.addons import addon_ref
 from ansible_collections.clusterdns.coredns.plugins.module_utils._dns import client
-from ansible_collections.clusterdns.coredns.plugins.module_utils._dns.results import Check, route_to, tally
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.merge import merge
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import (
@@ -42,13 +38,10 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects i
     without_server_fields,
 )
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.probe_pod import SELF_PORT
-from ansible_collections.clusterdns.coredns.plugins.module_utils._steps.changing import Steps
-from ansible_collections.clusterdns.coredns.plugins.module_utils._steps.failing import refuse_failed
-from ansible_collections.clusterdns.coredns.plugins.module_utils._steps.planning import begin
-from ansible_collections.clusterdns.coredns.plugins.module_utils._steps.state import Run
-from ansible_collections.clusterdns.coredns.plugins.module_utils._steps.summary import summarize
 from unit import builders
 from unit.fake_api import Connection, FakeApi, stored
+from unit.simulated_play import Play
+from unit.simulated_servers import Servers
 from unit.sites import Site, system
 
 # A pod of this image never starts, and with this upstream no outside name resolves.
@@ -93,6 +86,7 @@ class LiveCluster(FakeApi):
     def __init__(self, site: Site, monkeypatch: Any) -> None:
         super().__init__(site.version)
         self.site, self.optional_kinds = site, site.optional_kinds
+        self.servers = Servers(self)
         self.clock, self._serial = Clock(self._reconcile), itertools.count(1)
         for module in (waiting, rollout, lock, client, denials, probe_pods, replacement, retirement, temporary):
             monkeypatch.setattr(module, "time", self.clock)
@@ -209,10 +203,13 @@ class LiveCluster(FakeApi):
         self.objects.pop(ref_of(obj), None)
         self.create(obj)
 
-    def start(self, restoring: bool = False, check_mode: bool = False, **variables: Any) -> "Play":
+    def connect(self) -> "LiveCluster":
+        return self
+
+    def start(self, restoring: bool = False, check_mode: bool = False, **variables: Any) -> Play:
         return Play(self, restoring, check_mode, variables)
 
-    def run(self, restoring: bool = False, **variables: Any) -> Run:
+    def run(self, restoring: bool = False, **variables: Any) -> Play:
         return self.start(restoring, **variables).to_the_end()
 
     def _watch(self) -> None:
@@ -325,71 +322,6 @@ class LiveCluster(FakeApi):
             self.create(ref.new(metadata=merge(template["metadata"], own), spec=template["spec"] | spec))
         except ApiError as error:
             self._replica_failure = [{"type": "ReplicaFailure", "message": error.cause}]
-
-
-class Play:
-    """The steps in the order of change.yml, each with only what a registered variable would bring it."""
-
-    def __init__(self, cluster: LiveCluster, restoring: bool, check_mode: bool, variables: Obj) -> None:
-        self._cluster: Any = cluster
-        self._request = replace(cluster.site._request(restoring, variables), check_mode=check_mode)
-        self.run, self.diffs = begin(
-            self._cluster, self._request, Run(process=lock.process_name(os.getpid())), lambda _text: None
-        )
-
-    def step(self, name: str) -> bool:
-        self.run = Run(**json.loads(json.dumps(asdict(self.run))))
-        steps = Steps(self._cluster, self._request.settings, self.run, self._probes(), lambda _text: None)
-        return bool(getattr(steps, name)())
-
-    def applied(self) -> "Play":
-        """Left at that, it is a run that was killed before its verification."""
-        self.step("canary")
-        self.step("apply")
-        return self
-
-    def to_the_end(self) -> Run:
-        return self.applied().concluded() if self.run.branch == "change" else self.run
-
-    def concluded(self) -> Run:
-        if not self.run.problems:
-            self.step("keep")
-        if self.run.problems:
-            self.step("undo")
-            self.step("release")
-            return self.run
-        if owner := self.run.plan.get("owner"):  # k3s applies the file that is written now.
-            addon = addon_ref(owner)
-            self._cluster.update(
-                addon, lambda live: (live or addon.new()) | {"spec": {"checksum": self.run.plan["checksums"][0]}}
-            )
-        self.step("finish")
-        return self.run
-
-    def closing_words(self) -> str:
-        """The summary, or why the run fails."""
-        probes = self.run.probes(self._probes())
-        try:
-            refuse_failed(self.run, probes)
-        except DnsError as error:
-            return f"FAILED: {error}"
-        return "\n".join(summarize(self.run, probes))
-
-    def _probes(self) -> Obj:
-        cluster, request = self._cluster, self.run.probe_request
-        questions = [client.cluster_question(request["domain"], request["api_address"])]
-        questions += [client.Question(**each) for each in request["questions"]] * bool(cluster.serving)
-
-        def send(question: client.Question) -> Any:
-            connection: Any = Connection(lambda sent: cluster.answer(sent, cluster.corefile, not cluster.serving))
-            return client.ask_over_stream(connection, question, 1)
-
-        checks = [
-            Check(route_to("10.43.0.10", protocol), each, client.look_up(send, each, 1)["error"])
-            for each in questions
-            for protocol in ("udp", "tcp")
-        ]
-        return {host: tally(host, checks) | {"resolvers": [["192.0.2.53"]]} for host in self.run.probe_hosts}
 
 
 def _is_ready(pod: Obj) -> bool:

@@ -20,20 +20,20 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.probin
 from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.reading import METRICS_API
 from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.server import Server
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.plan import Plan
-from ansible_collections.clusterdns.coredns.plugins.module_utils._steps.audit_report import build_report, table
-from ansible_collections.clusterdns.coredns.plugins.module_utils._steps.auditing import begin_audit
-from ansible_collections.clusterdns.coredns.plugins.module_utils._steps.diagnosis_report import (
+from ansible_collections.clusterdns.coredns.plugins.module_utils._report.audit import build_report, table
+from ansible_collections.clusterdns.coredns.plugins.module_utils._report.diagnosis import (
     build_diagnosis,
     diagnosis_table,
 )
-from ansible_collections.clusterdns.coredns.plugins.module_utils._steps.planning import (
+from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow import inspect
+from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.phases import Step
+from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.planning import (
     Request,
     list_changes,
     observe_situation,
     plan_with_dry_run,
 )
-from ansible_collections.clusterdns.coredns.plugins.module_utils._steps.state import Run
-from ansible_collections.clusterdns.coredns.plugins.module_utils._steps.tracing import trace
+from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.state import Inspection, State
 from unit import builders
 from unit.fake_api import FakeApi, Listener, stored
 from unit.role_files import operations
@@ -192,33 +192,35 @@ class Site:
 
     def audit(self, probes: Obj | None = None, **variables: Any) -> Audit:
         """Every query of every live node succeeds, unless `probes` has another result for it."""
-        api, run, results = self._traced(False, probes or {}, variables)
-        report = build_report(run, results)
-        return Audit(report, table(report, run, results), api.written)
+        api, run, fail_on = self._traced("audit", probes or {}, variables)
+        report = build_report(run, fail_on)
+        return Audit(report, table(report, run), api.written)
 
     def diagnose(self, probes: Obj | None = None, pods: Obj | None = None, **variables: Any) -> Audit:
         """Likewise for a pod on each node, unless `pods` has other fields for its result."""
-        api, run, results = self._traced(True, probes or {}, variables)
+        api, run, fail_on = self._traced("diagnose", probes or {}, variables)
         path = {"answering": ["replica", "service", "service_address"], "failed_direct_tries": 0}
         for node in self.nodes:
             given = (pods or {}).get(node.name, {})
             usual = builders.probe(
                 node.name, *given.get("failures", ()), from_pod=True, path=path | given.get("path", {})
             )
-            run.pod_probes[node.name] = given if "problem" in given else given | usual
-        report = build_diagnosis(run, run.probes(results))
+            run.probing.of_pods[node.name] = given if "problem" in given else given | usual
+        report = build_diagnosis(run, fail_on)
         return Audit(report, diagnosis_table(report, run), api.written)
 
-    def _traced(self, diagnosing: bool, probes: Obj, variables: Obj) -> tuple[Any, Run, Obj]:
-        api = self.api()
-        run = begin_audit(api, self._request(False, variables), diagnosing)
-        local = run.status["placement"] if run.status["same_node_routing"] else ()
-        results = {host: builders.probe(host, locality="local" * (host in local)) for host in run.probe_hosts}
-        results |= ({THROUGH_API: run.api_probe} if run.api_probe else {}) | probes
-        run.pod_nodes = []
-        if "evidence" in run.audit:
-            trace(api, run, results, print)
-        return api, run, results
+    def _traced(self, purpose: str, probes: Obj, variables: Obj) -> tuple[Any, Inspection, str]:
+        api, state, request = self.api(), State(purpose), self._request(False, variables)
+        step = Step(state, request, lambda: api, print)
+        inspect.observe(step)
+        status, probing = state.inspection.status, state.inspection.probing
+        local = status.placement if status.same_node_routing else ()
+        usual = {host: builders.probe(host, locality="local" if host in local else "") for host in probing.hosts}
+        probing.of_hosts, probing.pod_nodes = usual | probes, []
+        probing.hosts |= {host: host for host in probes}
+        probing.through_api = probes.get(THROUGH_API, probing.through_api)
+        inspect.examine(step)
+        return api, State.load(state.dump()).inspection, request.settings.fail_on
 
 
 def _node_object(node: Node) -> Obj:
@@ -448,7 +450,7 @@ def k3s(cluster: builders.Cluster | None = None) -> Site:
     """Stock, unless the cluster has been taken over. No pod runs yet."""
     cluster = cluster or builders.cluster()
     seen = cluster.seen
-    stock = addon_ref(layout.STOCK_ADDON).new()
+    stock = addon_ref(layout.STOCK_ADDON).new(spec={"checksum": checksum(builders.stock_manifest())})
     return Site(seen.version, seen.nodes, {}, cluster.servers).having(
         *seen.live.values(), stock, *seen.related.values()
     )

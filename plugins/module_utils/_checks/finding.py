@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from .._common.text import sentences
+
 ERROR, WARNING, INFO = LEVELS = ("error", "warning", "info")
 
 SEVERITIES = {
@@ -91,6 +93,9 @@ class Finding:
     objects: list[str]
     message: str
     remedy: str
+
+    def __str__(self) -> str:
+        return sentences(self.message, self.remedy)
 
 
 def finding(name: str, objects: Iterable[object], message: str, remedy: str) -> Finding:

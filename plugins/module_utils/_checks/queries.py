@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from .._common.text import listing, sentences
-from .._kube.objects import Obj
+from .._common.text import listing, note_if, sentences
 from .._observe.probing import THROUGH_API
+from .._observe.status import Status
 from . import node_faults, verdict
 from .finding import Finding, as_nodes, finding
 from .verdict import Failure, Probes
@@ -45,26 +45,35 @@ def routing_findings(probes: Probes) -> Iterator[Finding]:
         yield finding(
             "routing-not-in-effect",
             as_nodes(ignoring),
-            f"The Service asks for same-node routing, but queries from {listing(ignoring)} went to other nodes.",
+            f"Same-node routing is not in effect on {listing(ignoring)}: the Service asks for it, but queries from "
+            f"{listing(ignoring)} went to other nodes.",
             "Use a proxy or network plugin that honours trafficDistribution: PreferSameNode.",
         )
 
 
-def coverage_findings(status: Obj, probes: Probes) -> Iterator[Finding]:
-    results = {each["node"] for each in verdict.results(probes).values()}
-    problems = "".join([f" {host} {result['problem']}." for host, result in verdict.unprobed(probes).items()][:3])
-    unprobed = set(status["nodes"]) - set(status["lost_nodes"]) - results
-    remedy = "Audit with an inventory that reaches them. On a large cluster, name them in cluster_dns_probe_hosts."
-    if not results:
-        yield finding("nothing-probed", as_nodes(unprobed), f"No query could be sent.{problems}", remedy)
-    elif unprobed:
-        message = f"No queries were sent from {listing(unprobed)}, so their way to the Service is untested.{problems}"
-        yield finding("node-not-probed", as_nodes(unprobed), message, remedy)
+def node_coverage(status: Status, probes: Probes, is_sampled: bool) -> Iterator[Finding]:
+    asked, silent = {each["node"] for each in verdict.results(probes).values()}, verdict.unprobed(probes)
+    problems = [f"{host} {result['problem']}, so it was not probed." for host, result in silent.items()][:3]
+    unprobed = status.ready_nodes - asked
+    remedy = "Run with an inventory that reaches them."
+    if is_sampled:
+        remedy = "The nodes that sent queries are a sample. cluster_dns_probe_hosts chooses them."
+    if not asked:
+        yield finding("nothing-probed", as_nodes(unprobed), sentences("No query could be sent.", *problems), remedy)
+    elif unprobed or problems:
+        untested = f"No queries were sent from {listing(unprobed)}, so their way to the Service is untested."
+        nodes = unprobed or [each["expected_node"] or host for host, each in silent.items()]
+        yield finding("node-not-probed", as_nodes(nodes), sentences(untested if unprobed else "", *problems), remedy)
+
+
+def pod_coverage(probes: Probes) -> Iterator[Finding]:
     if missing := list(verdict.unprobed(probes, from_pod=True).values()):
         nodes = [each["expected_node"] for each in missing]
-        message = sentences(
-            f"No pod could ask on {listing(nodes)}, so the first hop is untested", missing[0]["problem"]
+        standing_in = note_if(
+            verdict.by_node(probes).keys() & set(nodes),
+            "The nodes' own queries stand in, but they skip the bridge, the pod's resolv.conf and NetworkPolicies.",
         )
+        message = sentences(f"Not proved from a pod on {listing(nodes)}.", missing[0]["problem"], *standing_in)
         remedy = "Allow the probe pods, or give cluster_dns_probe_namespace a namespace that admits them."
         yield finding("pod-not-probed", as_nodes(nodes), message, remedy)
 

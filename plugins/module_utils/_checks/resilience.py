@@ -10,6 +10,7 @@ from .._kube.objects import Obj, condition, dig, ref_of
 from .._kube.pods import node_of
 from .._plan.additions import supports_same_node_routing
 from .._plan.sizing import pod_to_move
+from . import standing
 from .finding import Finding, as_nodes, finding
 from .target import AuditTarget
 
@@ -25,9 +26,7 @@ def findings(target: AuditTarget) -> Iterator[Finding]:
     yield from _routing(target)
     yield from _budgets(target)
     status = target.status
-    if status.lost_nodes:
-        message = f"Not ready, so not probed: {listing(status.lost_nodes)}."
-        yield finding("node-not-ready", as_nodes(status.lost_nodes), message, "Mend or remove the node.")
+    yield from standing.lost_nodes(status)
     if target.is_deployment and len(status.nodes) > 1 and not status.survives_server_loss:
         yield finding(
             "no-failover",
@@ -99,7 +98,7 @@ def _routing(target: AuditTarget) -> Iterator[Finding]:
     status, service = target.status, target.seen.dns.service
     if service is None or len(status.nodes) < 2:
         return
-    uncovered = set(status.nodes) - set(status.lost_nodes) - set(status.placement)
+    uncovered = status.nodes_without_replica
     if status.local_only:
         if uncovered or target.is_deployment:
             yield finding(
@@ -118,13 +117,7 @@ def _routing(target: AuditTarget) -> Iterator[Finding]:
             else "Same-node routing, which avoids that, needs Kubernetes 1.34.",
         )
     else:
-        if uncovered:
-            message = f"Lookups from {listing(uncovered)} go to other nodes, and some fail when one of those is lost."
-            yield finding("node-without-replica", as_nodes(uncovered), message, "Run a replica on every node.")
-        if status.thin_zones:
-            message = f"All nodes of the zone {listing(status.thin_zones)} prefer its one replica, and fail with it."
-            remedy = target.remedy("Run more replicas.", "Run more replicas: cluster_dns_min_replicas.")
-            yield finding("thin-zone", [target.ref], message, remedy)
+        yield from standing.routing_gaps(status, target.ref, target.settings_home)
 
 
 def _budgets(target: AuditTarget) -> Iterator[Finding]:

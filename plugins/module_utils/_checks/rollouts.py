@@ -4,25 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from .._common.errors import DnsError, Problem
+from .._common.errors import DnsError
 from .._common.text import counted
 from .._corefile.reading import lameduck_seconds
 from .._kube import pods as pod_state
-from .._kube.objects import Ref, dig, ref_of
+from .._kube.api import Api
+from .._kube.objects import Obj, Ref, dig, ref_of
 from .._kube.strategy import Strategy, refuse_unfinishable, room_for
+from .._observe.crashes import find_crash
 from .._observe.installation import main_container
+from .._observe.status import Status
+from . import standing
 from .finding import Finding, finding
 from .target import AuditTarget
 
 
-def findings(target: AuditTarget, failed_reloads: Sequence[Ref], crash: Problem | None = None) -> Iterator[Finding]:
+def crash_finding(api: Api, workload: Obj | None, pods: Sequence[Obj], status: Status) -> Finding | None:
+    crashing = [
+        ref_of(pod) for pod in pods if workload and pod_state.belongs_to(pod, workload) and pod_state.is_crashing(pod)
+    ]
+    problem = find_crash(api, workload, pods, status.lost_nodes)
+    return problem and finding("crash-looping", crashing, *problem)
+
+
+def findings(target: AuditTarget, failed_reloads: Sequence[Ref], crash: Finding | None = None) -> Iterator[Finding]:
     dns = target.seen.dns
     if crash:
-        yield finding("crash-looping", map(ref_of, filter(pod_state.is_crashing, target.pods)), *crash)
-    if target.status.obstacle:
-        remedy = "Wait if it is under way. " + target.remedy("If it is stuck, the coredns_deployment module frees it.")
-        message = f"The last rollout has not finished: {target.status.obstacle}."
-        yield finding("rollout-unfinished", [target.ref], message, crash.remedy if crash else remedy)
+        yield crash
+    remedy = "Wait if it is under way. " + target.remedy("If it is stuck, the coredns_deployment module frees it.")
+    yield from standing.unfinished_rollout(target.status, target.ref, crash.remedy if crash else remedy)
     yield from _strategy(target) if target.is_deployment else _update_strategy(target)
     if dns.config and not lameduck_seconds(dns.corefile):
         yield finding(

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from .._common.text import listing
+from .._common.text import listing, note_if
 from .._dns.client import BYPASS, NEW, ONLY_COMPARED
 from .._kube.objects import Obj
 
@@ -83,13 +83,13 @@ def describe(found: Iterable[Failure]) -> list[str]:
     for each in found:
         groups[each.from_pod, each.kind, each.about].append(each)
     lines = [
-        f"Queries from {'pods on ' * from_pod}{listing(each.node for each in group)} "
+        f"Queries from {'pods on ' if from_pod else ''}{listing(each.node for each in group)} "
         f"{f'for {about}' if about else _SUBJECTS[kind].format(listing(each.replica_node for each in group))} "
         f"fail ({group[0].protocol.upper()} to {group[0].server}: {group[0].error})."
         for (from_pod, kind, about), group in groups.items()
     ]
     rest = len(lines) - MOST_DESCRIBED
-    return lines[:MOST_DESCRIBED] + [f"{rest} more checks fail."] * (rest > 0)
+    return lines[:MOST_DESCRIBED] + note_if(rest > 0, f"{rest} more checks fail.")
 
 
 def outage(probes: Probes, protocol: str = "") -> str:

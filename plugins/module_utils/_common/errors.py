@@ -43,8 +43,12 @@ class HostProblem(DnsError):
     """A host could not do its part. The cause completes "HOST ..."."""
 
 
-class LockLost(Exception):
-    """The cluster is another run's now. Not a DnsError, so that no step goes on, or undoes anything, after it."""
+class Interrupted(Exception):
+    """The run cannot go on. Not a DnsError, so that no step goes on, or undoes anything, after it."""
+
+
+class LockLost(Interrupted):
+    """The cluster is another run's now."""
 
 
 def run_all(calls: Iterable[Callable[[], T]]) -> list[T]:

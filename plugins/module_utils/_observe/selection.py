@@ -50,10 +50,8 @@ class Selection:
     # The servers that are not installed yet, and the details of a running one, whose paths they will have.
     newcomers: list[str] = field(default_factory=list)
     peer: Obj = field(default_factory=dict)
-    # The hosts of the play whose variables count. One agent speaks for all that have the same.
+    # The hosts of the play whose variables count. One agent stands for all that have the same.
     members: list[str] = field(default_factory=list)
-    # The one of them that Ansible comes to last.
-    last_member: str = ""
     # Each with its obstacle.
     unusable: dict[str, str] = field(default_factory=dict)
     probe_candidates: dict[str, Obj] = field(default_factory=dict)
@@ -73,11 +71,11 @@ def select(hosts: Mapping[str, Entry], grouped: Sequence[Members], groups: Group
     if unusable.keys() >= set(members):
         # Nobody is left to say so, and Ansible does.
         del unusable[members[0]]
-    speakers = _speakers(chosen, [host for host in members if host not in unusable], hosts)
+    representatives = _representatives(chosen, [host for host in members if host not in unusable], hosts)
     faults = {host: problem for each in grouped for host, problem in each.faults}
     faults |= {host: each.fault for host, each in hosts.items() if each.fault}
 
-    selection = Selection(speakers[:1], members=speakers, unusable=unusable)
+    selection = Selection(representatives[:1], members=representatives, unusable=unusable)
     try:
         for host in members if chosen else playing:
             if host in faults and (host in members or not _access(hosts[members[0]])):
@@ -100,7 +98,6 @@ def select(hosts: Mapping[str, Entry], grouped: Sequence[Members], groups: Group
     listed = set(asked or (host for each in chosen for host in each.agents))
     return replace(
         selection,
-        last_member=max(speakers, key=playing.index),
         candidates=list(chosen),
         servers={host: hosts[host].names for each in chosen for host in each.servers},
         probe_candidates={
@@ -182,7 +179,7 @@ def _playing(chosen: Sequence[Members], playing: Sequence[str]) -> list[str]:
     return [host for host in dict.fromkeys(hosts) if host in playing]
 
 
-def _speakers(chosen: Sequence[Members], members: Sequence[str], hosts: Mapping[str, Entry]) -> list[str]:
+def _representatives(chosen: Sequence[Members], members: Sequence[str], hosts: Mapping[str, Entry]) -> list[str]:
     found = {host for each in chosen for host in each.servers}
     for agents in (set(each.agents) for each in chosen):
         found.update({hosts[host].settings_digest: host for host in reversed(members) if host in agents}.values())

@@ -31,6 +31,14 @@ class Status:
     local_only: bool
     obstacle: str
 
+    @property
+    def ready_nodes(self) -> set[str]:
+        return set(self.nodes) - set(self.lost_nodes)
+
+    @property
+    def nodes_without_replica(self) -> set[str]:
+        return self.ready_nodes - set(self.placement)
+
 
 def wanted_pods(workload: Obj | None) -> int:
     per_node = dig(workload, "kind") == "DaemonSet"

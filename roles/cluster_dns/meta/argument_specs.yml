@@ -1,4 +1,6 @@
 ---
+# Ansible's types would refuse an empty value, "70%" and a list as JSON text. So such options are raw, and the role
+# converts and checks every value itself.
 argument_specs:
   main:
     short_description: Make cluster DNS highly available
@@ -31,33 +33,32 @@ argument_specs:
           How the DNS pods are placed. C(spread) runs a Deployment across the nodes. C(per_node) runs a pod on every
           Linux node, tainted ones included.
         type: str
-        choices: [spread, per_node]
         default: spread
       cluster_dns_replicas:
         description: >-
           The exact number of replicas, from 1 to 1000. A proportional autoscaler is pinned to it, and a
           HorizontalPodAutoscaler of yours gets it as its minimum. It is not used in C(per_node) mode.
-        type: int
+        type: raw
       cluster_dns_min_replicas:
         description: >-
           The lowest number of replicas. A higher live count is kept, and an autoscaler gets this as its minimum. By
           default each node gets a replica up to five nodes. Larger clusters get five, or one for each 16 nodes or
           256 cores if that is more.
-        type: int
+        type: raw
       cluster_dns_autoscale:
         description: >-
           Whether a HorizontalPodAutoscaler scales the replicas on CPU use, from C(cluster_dns_min_replicas) up. If the
           cluster has one already, only its bounds are set.
-        type: bool
+        type: raw
         default: false
       cluster_dns_max_replicas:
         description: >-
           The highest number of replicas with C(cluster_dns_autoscale). By default it is twice the minimum, or the
           number of nodes if that is more.
-        type: int
+        type: raw
       cluster_dns_cpu_target_percent:
         description: The CPU use that C(cluster_dns_autoscale) aims for, as a percentage of the pods' request.
-        type: int
+        type: raw
         default: 70
       cluster_dns_max_unavailable:
         description: >-
@@ -72,7 +73,7 @@ argument_specs:
       cluster_dns_resources:
         description: >-
           The resources of the CoreDNS container, merged by key over the distribution's. A null value removes one.
-        type: dict
+        type: raw
         default: {}
         options:
           requests:
@@ -86,8 +87,7 @@ argument_specs:
         type: str
       cluster_dns_tolerations:
         description: Up to 50 tolerations for the DNS pods, which are added to the distribution's.
-        type: list
-        elements: dict
+        type: raw
         default: []
         options:
           key:
@@ -110,24 +110,23 @@ argument_specs:
             type: int
       cluster_dns_node_selector:
         description: "The labels that a node needs to run a DNS pod, such as C({pool: system}). The distribution's stay."
-        type: dict
+        type: raw
         default: {}
       cluster_dns_node_loss_toleration_seconds:
         description: How long a DNS pod stays bound to a node that Kubernetes has marked as lost. By default it is 30.
-        type: int
+        type: raw
       cluster_dns_lameduck_seconds:
         description: >-
           How long a stopping pod goes on answering. By default it is what the Corefile says, or else 5. It must be
           below the pod's termination grace period, which is usually 30 s.
-        type: int
+        type: raw
       cluster_dns_patches:
         description: >-
           Up to 50 partial Kubernetes objects, which are merged over the planned ones. List items with a name merge by
           that name, tolerations are added, and null removes a field. A list with the item C({$patch: replace}) replaces
           the one that is there. A patch of the count, the strategy, a selector, the Corefile, port 53, or the Service's
           type or addresses is refused.
-        type: list
-        elements: dict
+        type: raw
         default: []
         options:
           kind:
@@ -143,8 +142,7 @@ argument_specs:
         description: >-
           Up to 15 resolvers that CoreDNS asks instead of the node's. Each is an address, or a mapping if it needs TLS
           options. Each query goes to one of them at random, unless C(cluster_dns_forward) has another C(policy).
-        type: list
-        elements: raw
+        type: raw
         default: []
         options:
           address:
@@ -161,11 +159,11 @@ argument_specs:
         description: >-
           Up to 100 zones that have resolvers of their own, such as C({corp.example: [192.0.2.53]}). Each resolver is
           written like those of C(cluster_dns_upstreams).
-        type: dict
+        type: raw
         default: {}
       cluster_dns_forward:
         description: How CoreDNS asks the upstream resolvers, and those of C(cluster_dns_stub_zones).
-        type: dict
+        type: raw
         default: {}
         options:
           policy:
@@ -183,12 +181,11 @@ argument_specs:
         description: >-
           Up to 1000 names, each with an address or a list of them, such as C({nas.home.example: 192.0.2.7}). Up to 100
           may be wildcards, which begin with C(*.).
-        type: dict
+        type: raw
         default: {}
       cluster_dns_rewrites:
         description: Up to 200 rules that answer a query for one name with the records of another.
-        type: list
-        elements: dict
+        type: raw
         default: []
         options:
           from:
@@ -205,11 +202,11 @@ argument_specs:
             choices: [exact, suffix]
       cluster_dns_block_aaaa:
         description: Whether AAAA queries for names outside the cluster get an empty answer, in stub zones too.
-        type: bool
+        type: raw
         default: false
       cluster_dns_cache:
         description: The settings of CoreDNS's cache. Those that you leave out stay as the Corefile has them.
-        type: dict
+        type: raw
         default: {}
         options:
           seconds:
@@ -226,7 +223,7 @@ argument_specs:
             type: int
       cluster_dns_log_queries:
         description: Whether CoreDNS logs every query. False also removes a C(log) that the Corefile has already.
-        type: bool
+        type: raw
       cluster_dns_corefile_lines:
         description: >-
           Directives to add to the Corefile's main block, such as C([any]). One text with several lines works too. Mark
@@ -247,22 +244,21 @@ argument_specs:
         description: >-
           Whether the changes that were made to k3s's built-in CoreDNS are carried into the collection's manifest. False
           drops them, also after the takeover, and lists them.
-        type: bool
+        type: raw
         default: true
       cluster_dns_hold:
         description: >-
           Whether a MutatingAdmissionPolicy holds the settings through the installer's upgrades. C(auto) installs one
           where the API serves them, C(true) refuses a cluster that does not, and C(false) removes it.
         type: raw
-        choices: [auto, true, false]
         default: auto
       cluster_dns_canary:
         description: Whether a changed Corefile, image or pod template is first tried on one pod outside the Service.
-        type: bool
+        type: raw
         default: true
       cluster_dns_monitoring:
         description: Whether to add a ServiceMonitor and alert rules, where the Prometheus Operator's types exist.
-        type: bool
+        type: raw
         default: false
       cluster_dns_outside_name: &outside_name
         description: >-
@@ -275,8 +271,7 @@ argument_specs:
         description: >-
           Up to 50 names that must resolve. Each is a name, or a mapping if it needs a type or certain answers. The
           canary, the verification, the audit and the diagnosis all ask them.
-        type: list
-        elements: raw
+        type: raw
         default: []
         options:
           name:
@@ -299,10 +294,9 @@ argument_specs:
         default: kube-system
       cluster_dns_distribution: &distribution
         description: >-
-          What has installed CoreDNS. C(auto) recognises k3s, RKE2, kubeadm, kubespray and kOps. A CoreDNS chart is
-          changed only with C(helm), and any other CoreDNS Deployment only with C(other).
+          What has installed CoreDNS. C(auto) recognises C(k3s), C(rke2), C(kubeadm), C(kubespray) and C(kops). A
+          CoreDNS chart is changed only with C(helm), and any other CoreDNS Deployment only with C(other).
         type: str
-        choices: [auto, k3s, rke2, kubeadm, kubespray, kops, helm, other]
         default: auto
       cluster_dns_k3s_disable_method:
         description: >-
@@ -310,7 +304,6 @@ argument_specs:
           disables it in a config drop-in. C(auto) is C(skip_file), but C(config) where it is disabled already or the
           installer empties the manifests directory.
         type: str
-        choices: [auto, skip_file, config]
         default: auto
       cluster_dns_k3s_data_dir: &data_dir
         description: The data directory of k3s, if its service and config files do not show it. It may differ between servers.
@@ -350,7 +343,7 @@ argument_specs:
         description: >-
           Whether to take the credentials from the controller's C(K8S_AUTH_*) variables, which is how AWX passes a
           Kubernetes credential. TLS is verified whatever they say.
-        type: bool
+        type: raw
         default: false
       cluster_dns_api_url: &api_url
         description: >-
@@ -359,21 +352,20 @@ argument_specs:
         type: str
       cluster_dns_timeout_seconds: &timeout
         description: How long a wait may go on without progress. It must be at least 10.
-        type: int
+        type: raw
         default: 300
       cluster_dns_allow_restart: &allow_restart
         description: Whether the restore may restart k3s, one server at a time, where there is no other way.
-        type: bool
+        type: raw
         default: false
       cluster_dns_report_file:
         description: A path on the controller to which the audit or the diagnosis writes its report as JSON, also in check mode.
         type: path
       cluster_dns_fail_on:
         description: >-
-          The lowest severity of a finding that fails the audit. The diagnosis fails on warnings too, unless this is
-          C(never).
+          The lowest severity of a finding that fails the audit: C(error), C(warning), C(info) or C(never). The
+          diagnosis fails on warnings too, unless this is C(never).
         type: str
-        choices: [error, warning, info, never]
         default: error
       cluster_dns_render_dir:
         description: >-

@@ -1,5 +1,5 @@
 ---
 - name: Audit cluster DNS
-  ansible.builtin.import_tasks: begin.yml
+  ansible.builtin.import_tasks: run.yml
   vars:
     __cluster_dns_purpose: audit

@@ -1,20 +1,28 @@
 ---
-# One host does the work of all servers, by delegation. The next step reads the results, and reports any failure.
+# One host does the work of all servers, by delegation. A failure goes to the next step, which decides what follows.
 - name: Work on the servers
   block:
-    - name: Call the roles that the plan names
-      ansible.builtin.include_tasks: file_role.yml
-      loop: "{{ __cluster_dns.run.plan.files[__cluster_dns_stage] }}"
-      loop_control:
-        loop_var: __cluster_dns_work
-        label: "{{ __cluster_dns_work.tasks_from }}"
+    - name: Call the role that the plan names
+      ansible.builtin.include_role:
+        name: clusterdns.coredns.{{ __cluster_dns.call.role }}
+        tasks_from: "{{ __cluster_dns.call.tasks_from }}"
+        rolespec_validate: false
+        apply:
+          become: true
+          # The plan's own diff has shown what the files hold.
+          diff: "{{ ansible_diff_mode and ansible_verbosity > 0 }}"
+          timeout: "{{ __cluster_dns.call.seconds }}"
+          ignore_unreachable: true
       run_once: true
+      vars:
+        k3s_addon_servers: "{{ __cluster_dns.call.servers }}"
+        k3s_manifest_servers: "{{ __cluster_dns.call.servers }}"
+        kubeadm_patch_servers: "{{ __cluster_dns.call.servers }}"
   rescue:
-    - name: Stop at the first failure, since the files depend on each other
+    - name: Note the failure
       ansible.builtin.set_fact:
-        __cluster_dns_stopped:
-          run: "{{ __cluster_dns.run.lock_holder }}"
-          stage: "{{ __cluster_dns_stage }}"
-          host: "{{ inventory_hostname }}"
-          result: "{{ ansible_failed_result }}"
-      run_once: true # So that all hosts know it.
+        __cluster_dns: "{{ __cluster_dns | combine({'failure': ansible_failed_result}) }}"
+      run_once: true
+
+- name: Hand in the results
+  ansible.builtin.import_tasks: step.yml

@@ -1,5 +1,5 @@
 ---
 - name: Manage cluster DNS
-  ansible.builtin.import_tasks: begin.yml
+  ansible.builtin.import_tasks: run.yml
   vars:
     __cluster_dns_purpose: site

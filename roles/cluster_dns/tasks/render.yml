@@ -4,5 +4,6 @@
 
 - name: Render with their variables
   ansible.builtin.include_tasks: >-
-    {{ (inventory_hostname in __cluster_dns_inventory.selection.members | default([])) | ternary('bake', 'idle') }}.yml
+    {{ (inventory_hostname in __cluster_dns_inventory.selection.members | default([]))
+       | ternary('write_rendered', 'idle') }}.yml
   when: inventory_hostname not in __cluster_dns_inventory.selection.unusable

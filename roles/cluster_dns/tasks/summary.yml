@@ -1,11 +1,10 @@
 ---
-- name: Summary
-  clusterdns.coredns._report:
-    run: "{{ __cluster_dns.run }}"
-  run_once: true
-  register: __cluster_dns_summary
-
 - name: Set cluster_dns_result
   ansible.builtin.set_fact:
-    cluster_dns_result: "{{ __cluster_dns.result | combine({'summary': __cluster_dns_summary.msg}) }}"
+    cluster_dns_result: "{{ __cluster_dns.result }}"
+  run_once: true
+
+- name: Summary
+  ansible.builtin.debug:
+    msg: "{{ __cluster_dns.result.summary }}"
   run_once: true

@@ -8,7 +8,7 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._change.hold_pr
 from ansible_collections.clusterdns.coredns.plugins.module_utils._change.waiting import Waiter
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.connecting import connect_with_kubeconfig
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.marks import delete_if
-from ansible_collections.clusterdns.coredns.plugins.module_utils._steps.planning import (
+from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.planning import (
     Request,
     observe_situation,
     plan_with_dry_run,

@@ -4,7 +4,7 @@ import re
 import socket
 
 import pytest
-from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.file_plan import on_servers
+from ansible_collections.clusterdns.coredns.plugins.module_utils._settings.settings import VARIABLES
 from integration.playbooks import write_play
 from unit.plays import Plays, kubeconfig
 
@@ -105,31 +105,16 @@ def test_a_relative_kubeconfig_starts_where_the_command_is_typed(plays, tmp_path
     assert "Connection refused" in plays.attempt("localhost", "-e", "cluster_dns_kubeconfig=./admin.conf").failure
 
 
-def test_no_file_follows_one_that_a_server_has_missed(plays, tmp_path):
-    servers = [{"host": "away", "directory": "/manifests"}]
-    after = [*on_servers("k3s_manifest", "remove", servers), *on_servers("k3s_manifest", "unskip", servers)]
-    variables = {
-        "__cluster_dns_stage": "after",
-        "__cluster_dns": {"run": {"lock_holder": "me", "plan": {"files": {"after": list(map(vars, after))}}}},
-    }
-    role = {"name": "clusterdns.coredns.cluster_dns", "tasks_from": "files"}
-    play = write_play(tmp_path, hosts="server", vars=variables, tasks=[{"import_role": role}])
-    outcome = plays.attempt(f"away\n{SERVERS}", playbook=play)
-    assert (outcome.status, (tmp_path / "contacted").read_text()) == (0, "away\n"), outcome.output
-
-
 def test_an_agent_that_contradicts_the_servers_is_found_among_many(plays):
     inventory = f"{SERVERS}[agent]\nagent[1:20]\nagent13 cluster_dns_replicas=2\n"
     assert "2 on agent13" in plays.attempt(inventory).failure
 
 
-@pytest.mark.parametrize(("order", "passed"), [("inventory", 0), ("reverse_inventory", 19)])
-def test_the_survey_reads_every_server_and_ends_with_the_last_host_that_counts(plays, tmp_path, order, passed):
+@pytest.mark.parametrize("order", ["inventory", "reverse_inventory"])
+def test_the_survey_reads_every_server_and_no_agent(plays, tmp_path, order):
     play = write_play(tmp_path, hosts="all", order=order, roles=["clusterdns.coredns.cluster_dns"])
     outcome = plays.attempt(f"{SERVERS}[agent]\nagent[1:20]\n", playbook=play)
     assert (AT_THE_API in outcome.failure, plays.contacted) == (True, {"server1", "server2"})
-    first_pass = re.search(r"Observe on the cluster's hosts.*?TASK", outcome.output, re.DOTALL)[0]
-    assert "".join(re.findall(r"idle\.yml for (.*)", first_pass)).count("agent") == passed
 
 
 def test_a_role_that_a_condition_turns_off_does_nothing(plays, tmp_path):
@@ -159,9 +144,15 @@ def test_rendering_needs_no_inventory_and_overwrites_no_file_of_yours(plays, tmp
 
 def test_in_ones_own_play_the_types_refuse_no_spelling_that_the_role_takes(plays, tmp_path):
     spellings = {
-        "cluster_dns_replicas": "",
+        **{name: "" for name in VARIABLES if name != "cluster_dns_api_url"},
         "cluster_dns_cpu_target_percent": "70%",
         "cluster_dns_expect": "a.lan b.lan",
+        "cluster_dns_tolerations": '[{"key": "a", "operator": "Exists"}, {"key": "b", "value": "c"}]',
+        "cluster_dns_rewrites": {"from": "a.lan", "to": "b.lan"},
+        "cluster_dns_distribution": "K3s",
+        "cluster_dns_hold": "no",
+        "cluster_dns_max_surge": 1,
     }
     play = write_play(tmp_path, hosts="server", roles=[{"role": "clusterdns.coredns.cluster_dns", **spellings}])
-    assert AT_THE_API in plays.attempt(SERVERS, playbook=play).failure
+    outcome = plays.attempt(SERVERS, playbook=play)
+    assert (AT_THE_API in outcome.failure, "Validating arguments" in outcome.output) == (True, True)

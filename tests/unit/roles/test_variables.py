@@ -1,3 +1,5 @@
+import re
+
 import yaml
 from ansible_collections.clusterdns.coredns.plugins.module_utils._settings.settings import (
     VARIABLES,
@@ -28,6 +30,7 @@ def test_the_restore_describes_its_variables_as_the_main_entry_does():
 def test_the_example_and_every_listed_choice_are_taken():
     (play,) = yaml.safe_load(SPECS["main"]["examples"])
     assert parse_settings(play["roles"][0]).stub_zones
-    for name, option in SPECS["main"]["options"].items():
-        for choice in option.get("choices", []):
-            assert parse_variable(name, choice) == choice
+    for name in "mode", "k3s_disable_method", "fail_on":
+        described = re.findall(r"C\((\w+)\)", SPECS["main"]["options"][f"cluster_dns_{name}"]["description"])
+        assert described
+        assert [parse_variable(f"cluster_dns_{name}", choice) for choice in described] == described

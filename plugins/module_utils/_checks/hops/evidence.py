@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..._common.errors import Problem
 from ..._kube.objects import Obj
+from ..._observe.observation import Network
 from ..._observe.probing import THROUGH_API
+from ..._observe.status import Status
 from .. import verdict
 from ..finding import Finding
 from ..verdict import Failure, Probes
@@ -24,20 +27,20 @@ class Cause(NamedTuple):
 
 @dataclass
 class Evidence:
-    """What the API has shown. It travels between tasks as plain data."""
+    """What the API has shown."""
 
     workload: str
     service: str
     # The command that replaces the pods, and whether site.yml would do so too.
     restart_command: str
     site_replaces: bool
-    # A cause and a remedy, if the Service's ports do not lead to CoreDNS.
-    port_problem: Sequence[str]
+    # Set if the Service's ports do not lead to CoreDNS.
+    port_problem: Problem | None
     # Those that lead to the DNS pods, and the domains that these serve.
     addresses: list[str]
     domains: list[str]
-    # The pods' own port.
-    port: int
+    network: Network
+    corefile: str
     kubelets: dict[str, Obj]
     # The probe pods' namespace, the NetworkPolicies that select them, and by namespace those that keep a pod from DNS.
     namespace: str
@@ -57,7 +60,7 @@ class Evidence:
 class Trail:
     """Each check takes the failures that it explains, so that no later one blames something else for them."""
 
-    def __init__(self, evidence: Evidence, status: Obj, probes: Probes) -> None:
+    def __init__(self, evidence: Evidence, status: Status, probes: Probes) -> None:
         self.evidence, self.status, self.probes = evidence, status, probes
         self.nodes = {node: each for node, each in verdict.by_node(probes).items() if node != THROUGH_API}
         self.pods = verdict.by_node(probes, from_pod=True)

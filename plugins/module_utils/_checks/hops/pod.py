@@ -89,7 +89,7 @@ def search_list(trail: Trail) -> Iterator[Cause]:
 
 def bridge(trail: Trail) -> Iterator[Cause]:
     unfiltered = [node for node, result in trail.nodes.items() if result["unfiltered_bridge"]]
-    beside = [node for node in unfiltered if node in trail.status["placement"]]
+    beside = [node for node in unfiltered if node in trail.status.placement]
     cut_off = [node for node in beside if _loses_replies(trail, node)]
     cut_off += [node for node, pod in trail.pods.items() if node not in trail.nodes and pod["path"].get("lost_replies")]
     if cut_off:
@@ -118,7 +118,7 @@ def _loses_replies(trail: Trail, node: str) -> bool:
 
 def policies(trail: Trail) -> Iterator[Cause]:
     evidence = trail.evidence
-    blocking, target = dict(evidence.blocking_policies), f"port {evidence.port} of the DNS pods"
+    blocking, target = dict(evidence.blocking_policies), f"port {evidence.network.port} of the DNS pods"
     if blocked := [node for node in trail.pods if _is_blocked(trail, node)]:
         first = next(iter(trail.failing(blocked[0], True, "service")))
         trail.explain_way(blocked, only_pods=True)

@@ -21,8 +21,8 @@ def none_ready(trail: Trail) -> Iterator[Cause]:
     if any(each["ready"] for each in evidence.replicas.values()):
         return
     trail.explain_every_way()
-    if status["wanted"]:
-        reason, remedy = status["obstacle"], "Mend what keeps that pod from getting ready."
+    if status.wanted:
+        reason, remedy = status.obstacle, "Mend what keeps that pod from getting ready."
     else:
         reason, remedy = "it wants no pod", "Scale it up, or let its pods use a node. See what has scaled it down."
     message = f"{evidence.workload} has no ready replica: {reason or 'its nodes are not ready'}."
@@ -45,7 +45,7 @@ def silent(trail: Trail) -> Iterator[Cause]:
 
 def network(trail: Trail) -> Iterator[Cause]:
     """Its own node, or the API, has had an answer from each of these replicas."""
-    vouched = set(trail.status["placement"] if THROUGH_API in verdict.by_node(trail.probes) else trail.nodes)
+    vouched = set(trail.status.placement if THROUGH_API in verdict.by_node(trail.probes) else trail.nodes)
     failed = trail.explain(lambda each: each.kind == "replica" and each.replica_node in vouched - {each.node})
     if failed:
         trail.explain_way({each.node for each in failed})

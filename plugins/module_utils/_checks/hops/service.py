@@ -29,8 +29,8 @@ def ports(trail: Trail) -> Iterator[Cause]:
 
 
 def local_only(trail: Trail) -> Iterator[Cause]:
-    uncovered = set(trail.status["nodes"]) - set(trail.status["lost_nodes"]) - set(trail.status["placement"])
-    if trail.status["local_only"] and uncovered:
+    uncovered = trail.status.nodes_without_replica
+    if trail.status.local_only and uncovered:
         trail.explain_way(uncovered)
         message = (
             f"With internalTrafficPolicy Local, a node without a ready replica has no DNS at all: {listing(uncovered)}."

@@ -70,7 +70,7 @@ def records(trail: Trail) -> dict[str, Record]:
 
 
 def _upstreams_at(trail: Trail, address: str) -> list[Obj]:
-    is_named = address in (*trail.evidence.named_upstreams, *own_addresses(trail.evidence.port))
+    is_named = address in (*trail.evidence.named_upstreams, *own_addresses(trail.evidence.network.port))
     named = [each for each in trail.evidence.upstreams if each["address"] == address]
     return named or [each for each in trail.evidence.upstreams if not each["address"] and not is_named]
 
@@ -88,7 +88,7 @@ def _fault(counts: Obj, direct: Obj, is_logged: bool, names_fail: bool) -> str:
 def doubtful_nodes(trail: Trail) -> set[str]:
     """Those whose replicas fail with the node's own resolvers, or all unless they are seen to ask the same ones."""
     evidence = trail.evidence
-    named = {*evidence.named_upstreams, *own_addresses(evidence.port)}
+    named = {*evidence.named_upstreams, *own_addresses(evidence.network.port)}
     replicas = [each for each in evidence.replicas.values() if each["ready"] and each["node"] in evidence.forwarding]
     asked = {frozenset(each["traffic"].get("upstreams", {})) - named for each in replicas}
     if len(asked) > 1:

@@ -2,25 +2,27 @@
 
 import importlib
 import json
+import tempfile
+import time
+from collections import defaultdict
 from dataclasses import asdict
 from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
 from ansible.errors import AnsibleConnectionFailure
-from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import DnsError
+from ansible_collections.clusterdns.coredns.plugins.action import _advance
+from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import ApiError, DnsError, Problem
 from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.roster import LEFT_OUT
 from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.selection import Selection
 from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.server import Server
-from ansible_collections.clusterdns.coredns.plugins.module_utils._steps.auditing import begin_audit
-from ansible_collections.clusterdns.coredns.plugins.module_utils._steps.state import Run
-from ansible_collections.clusterdns.coredns.plugins.module_utils._steps.tracing import trace
-from unit.builders import probe, settings
+from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.state import State
+from ansible_collections.clusterdns.coredns.plugins.plugin_utils import _host_action
+from unit.builders import ROOT, cluster, nodes, settings
 from unit.hosts import reader
-from unit.sites import kubeadm
+from unit.sites import k3s, kubeadm
 
 SELECTION = Selection(["one"], servers={"one": ["one"], "two": ["two"]}, members=["one", "two"], notes=["Left alone."])
-WRITE = {"role": "k3s_manifest", "tasks_from": "write"}
 
 
 def item(host, **result):
@@ -45,10 +47,9 @@ UNREACHABLE = {
 
 def action(name, module=None):
     plugin = importlib.import_module(f"ansible_collections.clusterdns.coredns.plugins.action.{name}")
-    templar = SimpleNamespace(template=lambda value: value)
-    made = plugin.ActionModule(Mock(), Mock(transport="local", become=None), Mock(), Mock(), templar, Mock())
+    templar, task = SimpleNamespace(template=lambda value: value), Mock(check_mode=False, environment=None)
+    made = plugin.ActionModule(task, Mock(transport="local", become=None), Mock(), Mock(), templar, Mock())
     made._execute_module = Mock(side_effect=module)
-    made._take = Mock(side_effect=module or (lambda work, _credentials: {"run": asdict(work.run)}))
     return made
 
 
@@ -64,26 +65,52 @@ def surveys(given=None, **hosts):
     return {host: {"__cluster_dns_survey": each} for host, each in (usual | hosts).items()}
 
 
-def step(name, run, hostvars=None, selection=SELECTION, plugin=None, **variables):
-    """The result, the step that was taken, and its credentials."""
-    plugin = plugin or action("_cluster_step")
-    task_vars = {
-        "inventory_hostname": "one",
-        "role_path": "/roles/a",
-        "playbook_dir": "/",
-        "ansible_forks": 5,
-        "ansible_play_hosts_all": [],
-    }
-    arguments = {"step": name, "run": asdict(run), "purpose": "site", "selection": asdict(selection)}
-    result = plugin.act(arguments, task_vars | {"hostvars": hostvars or surveys()} | variables)
-    return result, *plugin._take.call_args.args
+class Task:
+    """Calls the plugin _advance on a simulated cluster, as the role does."""
+
+    def __init__(self, dns, monkeypatch):
+        self.dns, self.result, self.connections = dns, {}, []
+        self.hostvars = surveys()
+        monkeypatch.setattr(_advance, "connect", self._connect)
+        monkeypatch.setattr(tempfile, "tempdir", tempfile.tempdir)
+
+    def _connect(self, _state, request, credentials, _report_progress):
+        self.connections.append((request, credentials))
+        return self.dns
+
+    def __call__(self, selection=SELECTION, results=None, purpose=None, **variables):
+        task_vars = {
+            "role_path": str(ROOT / "roles/cluster_dns"),
+            "playbook_dir": "/",
+            "ansible_forks": 5,
+            "ansible_verbosity": 0,
+            "ansible_play_hosts_all": [],
+            "hostvars": self.hostvars,
+            "__cluster_dns": self.result,
+        }
+        arguments = {"selection": asdict(selection), "results": defaultdict(lambda: results or {})}
+        self.result = action("_advance").act(
+            arguments | ({"purpose": purpose} if purpose else {}), task_vars | variables
+        )
+        return self.result
+
+    def at(self, play):
+        self.result = {"state": play.state.dump()}
+        return self
+
+    @property
+    def problems(self):
+        return " ".join(map(str, State.load(self.result["state"]).problems))
 
 
-def failure_after(name, stage, registered, **variables):
-    hostvars = surveys()
-    hostvars["one"]["k3s_manifest_result"] = registered
-    run = Run(plan={"files": {stage: [WRITE]}}, lock_holder="me")
-    return Run(**step(name, run, hostvars, **variables)[0]["run"]).failure
+@pytest.fixture
+def task(live, monkeypatch):
+    return Task(live(k3s(cluster(nodes(2, 0)))), monkeypatch)
+
+
+@pytest.fixture
+def audit(live, monkeypatch):
+    return Task(live(kubeadm().but(servers=[])), monkeypatch)
 
 
 @pytest.mark.parametrize(
@@ -93,70 +120,78 @@ def failure_after(name, stage, registered, **variables):
         (UNREACHABLE, ": one is unreachable (ssh: Connection refused)."),
     ],
 )
-def test_a_server_that_missed_its_files_is_named_with_what_follows_from_it(registered, words):
-    assert failure_after("apply", "before", registered).endswith(words)
-    assert f"{words} The change is live and verified, but the servers' files may differ" in failure_after(
-        "finish", "after", registered
+def test_a_server_that_missed_its_files_is_named_with_what_follows_from_it(task, registered, words):
+    play = task.dns.start().through("canary")
+    assert task.at(play)(results=registered)["title"] == "Return to the last good state"
+    assert task.problems.endswith(words)
+    assert task.at(play.through("keep"))(results=registered)["next"] == "step", "no file follows"
+    assert f"{words} The change is live and verified, but the servers' files may differ" in task.problems
+
+
+def test_the_files_are_said_to_be_as_they_were_only_once_they_are(task):
+    assert "The servers' files are as they were." in task.dns.start().applied().failing().to_the_end().failure
+    play = task.dns.start().applied().failing()
+    task.dns.servers.failing["server1"] = "is unreachable"
+    failure = play.to_the_end().failure
+    assert ("Not every server's files could be put back: server1" in failure, "as they were" in failure) == (
+        True,
+        False,
     )
 
 
-def test_the_files_are_said_to_be_as_they_were_only_once_they_are():
-    assert failure_after("release", "undo", {"results": [item("one")]}) == "The servers' files are as they were."
-    assert failure_after("release", "undo", UNREACHABLE).startswith("Not every server's files could be put back: one")
-
-
 @pytest.mark.parametrize(
-    ("holder", "result", "words"),
-    [
-        ("me", FAILED, "two failed"),
-        ("me", {"msg": "No such role"}, "a task failed (No such role)"),
-        ("old", FAILED, None),
-    ],
+    ("failure", "words"),
+    [(FAILED, "two failed"), ({"failed": True, "msg": "No such role"}, "a task failed (No such role)")],
 )
-def test_a_failed_task_that_registers_nothing_stops_the_change_of_its_own_run(holder, result, words):
-    stopped = {"run": holder, "stage": "before", "host": "one", "result": result}
-    failure = failure_after("apply", "before", {}, __cluster_dns_stopped=stopped)
-    assert words in failure if words else failure == ""
+def test_a_failed_task_that_registers_nothing_stops_the_change(task, failure, words):
+    task.at(task.dns.start().through("canary")).result["failure"] = failure
+    task(results={"results": [item("one")]})
+    assert words in task.problems
 
 
-def test_a_failed_restart_releases_the_lock_and_ends_the_run():
-    plugin, stopped = action("_cluster_step"), {"run": "me", "stage": "restart", "host": "two", "result": FAILED}
+def test_a_failed_restart_releases_the_lock_and_ends_the_run(task):
+    play = task.dns.start().through("canary")
+    play.state.phase = "restart"
     with pytest.raises(DnsError, match="two failed"):
-        step("plan", Run("restart", lock_holder="me"), plugin=plugin, __cluster_dns_stopped=stopped)
-    assert plugin._take.call_args.args[0].name == "release"
+        task.at(play)(results=FAILED)
+    assert task.dns.leftovers == []
 
 
-def test_a_plan_starts_afresh_and_gets_the_notes_on_the_hosts():
-    run = step("plan", Run("change", problems=[["Of an earlier play."]]))[0]["run"]
-    assert (run["problems"], run["notes"], run["hosts"]) == ([], ["Left alone."], ["one"])
+def test_a_plan_starts_afresh_and_gets_the_notes_on_the_hosts(audit):
+    audit.result = {"state": State("site", phase="undo", problems=[Problem("Of an earlier play.")]).dump()}
+    result = audit(purpose="audit")
+    assert (audit.problems, State.load(result["state"]).run.notes, result["hosts"]) == ("", ["Left alone."], ["one"])
 
 
-def test_the_credentials_are_those_of_the_first_server_that_runs():
-    _result, given, credentials = step("plan", Run(), surveys(one={"failed": True, "msg": "'nobody' is undefined"}))
-    assert credentials == "two"
-    assert given.request.servers[0].problem == "cannot be read ('nobody' is undefined)"
+def test_the_credentials_are_those_of_the_first_server_that_runs(audit):
+    audit.hostvars = surveys(one={"failed": True, "msg": "'nobody' is undefined"})
+    audit(purpose="audit")
+    ((request, credentials),) = audit.connections
+    assert (credentials, request.servers[0].problem) == ("two", "cannot be read ('nobody' is undefined)")
 
 
 @pytest.mark.parametrize(
     ("playing", "problem"), [([], LEFT_OUT), (["two"], "failed or was unreachable earlier in this play")]
 )
-def test_a_server_that_was_not_read_has_its_reason(playing, problem):
+def test_a_server_that_was_not_read_has_its_reason(audit, playing, problem):
     selection = Selection(["one"], servers=SELECTION.servers, members=["one"])
-    given = step("plan", Run(), selection=selection, ansible_play_hosts_all=playing)[1]
-    assert given.request.servers[1].problem == problem
+    audit(selection, purpose="audit", ansible_play_hosts_all=playing)
+    assert audit.connections[0][0].servers[1].problem == problem
 
 
-def test_a_relative_kubeconfig_beside_the_playbook_is_still_found(tmp_path):
+def test_a_relative_kubeconfig_beside_the_playbook_is_still_found(audit, tmp_path):
     (tmp_path / "admin.conf").touch()
-    _result, given, credentials = step(
-        "plan", Run(), surveys(settings(kubeconfig="admin.conf")), playbook_dir=str(tmp_path)
-    )
-    assert (given.request.settings.kubeconfig, credentials) == (str(tmp_path / "admin.conf"), "")
+    audit.hostvars = surveys(settings(kubeconfig="admin.conf"))
+    audit(purpose="audit", playbook_dir=str(tmp_path))
+    ((request, credentials),) = audit.connections
+    assert (request.settings.kubeconfig, credentials) == (str(tmp_path / "admin.conf"), "")
 
 
-def test_a_step_that_dies_in_a_change_says_that_it_is_unfinished():
-    plugin = action("_cluster_step", [{"failed": True, "msg": "The API is gone"}])
-    assert step("apply", Run(), plugin=plugin)[0]["msg"].startswith("The API is gone. Any part of the change")
+def test_a_step_that_dies_in_a_change_says_that_it_is_unfinished(task, monkeypatch):
+    play = task.dns.start().through("mask")
+    monkeypatch.setattr(_advance, "connect", Mock(side_effect=ApiError(0, "The API is gone")))
+    with pytest.raises(DnsError, match=r"^The API is gone\. Any part of the change"):
+        task.at(play)()
 
 
 def survey(module, host="one", **variables):
@@ -166,7 +201,7 @@ def survey(module, host="one", **variables):
 
 def test_only_a_server_is_read(tmp_path):
     def read(_name, request, **_):
-        return reader(tmp_path)(request["request"])
+        return {"value": reader(tmp_path)(request["request"])}
 
     assert survey(read)["server"]["hostname"] == "one"
     assert "server" not in survey(read, "agent")
@@ -180,27 +215,39 @@ def test_what_goes_wrong_in_a_survey_is_data():
 def test_only_a_chosen_host_sends_queries_and_its_failure_is_data():
     plugin = action("_node_probe", [{"failed": True, "module_stderr": "sh: no python"}])
     arguments = {"request": {}, "chosen": {"one": "node1"}}
-    assert "problem" not in plugin.act(arguments, {"inventory_hostname": "database"})
-    result = plugin.act(arguments, {"inventory_hostname": "one"})
+    assert "probe" not in plugin.act(arguments, {"inventory_hostname": "database"})
+    result = plugin.act(arguments, {"inventory_hostname": "one"})["probe"]
     assert (result["problem"], result["expected_node"]) == ("failed (sh: no python)", "node1")
     assert plugin._execute_module.call_args.args[1]["request"] == {"expected_node": "node1"}
 
 
-def test_the_report_of_a_run_with_a_problem_is_its_failure():
+def test_the_report_of_a_run_with_a_problem_is_its_failure(task):
+    play = task.dns.start().through("keep")
+    play.state.phase, play.state.problems = "look", [Problem("It broke.", "Mend it.")]
+    play.run.probing.of_hosts = play.run.probing.of_pods = {}
     with pytest.raises(DnsError, match=r"^It broke\. Mend it\. No query could be sent since"):
-        action("_report").act({"run": asdict(Run(problems=[["It broke.", "Mend it."]]))}, {})
+        task.at(play)()
 
 
-def audit(report_file):
-    site = kubeadm()
-    run = begin_audit(site.api(), site._request(False, {"report_file": report_file}))
-    trace(site.api(), run, {}, print)
-    hostvars = {host: {"__cluster_dns_probe": probe(host)} for host in run.probe_hosts}
-    return action("_report").act({"run": asdict(run)}, {"hostvars": hostvars})
+def test_a_relative_report_file_starts_where_the_command_is_typed(audit, tmp_path, monkeypatch):
+    def report(path):
+        audit.hostvars = surveys(settings(report_file=path))
+        audit(purpose="audit")
+        return audit()["report"]
 
-
-def test_a_relative_report_file_starts_where_the_command_is_typed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert audit("./dns.json")["report"]["queries"] == json.loads((tmp_path / "dns.json").read_text())["queries"]
+    assert report("./dns.json")["queries"] == json.loads((tmp_path / "dns.json").read_text())["queries"]
     with pytest.raises(DnsError, match="Correct cluster_dns_report_file"):
-        audit("missing/dns.json")
+        report("missing/dns.json")
+
+
+def test_a_host_that_hangs_is_given_up_and_not_asked_to_clean_up(monkeypatch):
+    monkeypatch.setattr(_host_action, "HOST_SECONDS", 0.1)
+    plugin = action("_node_probe", lambda *_arguments, **_options: time.sleep(5))
+    plugin._remove_tmp_path = Mock()
+    result = plugin.act({"request": {}, "chosen": {"one": "node1"}}, {"inventory_hostname": "one"})
+    plugin.cleanup(force=True)
+    assert (result["probe"]["problem"], plugin._remove_tmp_path.called) == (
+        "is unreachable (no answer in 0.1 s)",
+        False,
+    )

@@ -15,10 +15,13 @@ def call(job, request):
 
 def test_a_survey_brings_all_its_code_and_takes_any_text_as_text(tmp_path):
     (path := tmp_path / 'a"""\\ü').write_text("content")
-    assert call("survey", {"patterns": [str(path)], "directories": []})["patterns"] == {
+    assert call("survey", {"patterns": [str(path)], "directories": []})["value"]["patterns"] == {
         str(path): {str(path): "content"}
     }
 
 
 def test_a_probe_brings_all_its_code():
-    assert call("probe", {"nodes": {}, "other_names": {}, "expected_node": ""}) == {"changed": False, "node": ""}
+    assert call("probe", {"nodes": {}, "other_names": {}, "expected_node": ""}) == {
+        "changed": False,
+        "value": {"node": ""},
+    }

@@ -57,7 +57,7 @@ def test_a_quota_that_the_result_would_not_fit_is_named(live, hard, used, variab
 
 
 def test_a_quota_for_other_pods_stops_nothing(live):
-    assert live(KUBEADM.having(quota({"pods": "0"}, {"pods": "0"}, scopes=["BestEffort"]))).start().run.changes
+    assert live(KUBEADM.having(quota({"pods": "0"}, {"pods": "0"}, scopes=["BestEffort"]))).start().run.intent.lines
 
 
 def test_a_request_that_no_node_could_meet_is_refused(live):
@@ -116,4 +116,4 @@ def test_a_service_port_that_leads_nowhere_is_mended_and_not_carried(live, site)
     dns = live(site.edited(names.SERVICE, {"spec": {"ports": [{"name": "dns", "targetPort": "dns-tcp"}]}}))
     run = dns.run()
     assert dns.objects[names.SERVICE]["spec"]["ports"][0]["targetPort"] == 53
-    assert not run.plan.get("carried")
+    assert not getattr(run.run.plan, "carried", None)

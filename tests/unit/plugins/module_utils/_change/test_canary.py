@@ -80,7 +80,7 @@ def test_a_canary_that_may_not_run_is_left_out_and_the_verification_still_holds(
     dns = live(SITE)
     dns.denial = lambda pod: "no bare pods" * (names.TEMPORARY_LABEL in labels_of(pod))
     run = dns.run(image=MISSING_IMAGE, timeout_seconds=20)
-    assert "No canary could try the change first: no bare pods." in run.notes
+    assert "No canary could try the change first: no bare pods." in run.run.notes
     assert "The last good state is back." in run.failure
 
 

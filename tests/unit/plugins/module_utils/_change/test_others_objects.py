@@ -36,8 +36,8 @@ def test_a_run_an_undo_and_a_restore_leave_them_alone(live, site):
     assert dns.run(**FAILING).problems
     run = dns.run()
     assert not run.problems
-    assert not [change for change in run.changes for each in theirs if change.endswith(str(ref_of(each)))]
-    assert "coredns-ha covers the DNS pods, so the run adds none" in " ".join(run.plan["notes"])
+    assert not [change for change in run.run.intent.lines for each in theirs if change.endswith(str(ref_of(each)))]
+    assert "coredns-ha covers the DNS pods, so the run adds none" in " ".join(run.run.plan.notes)
     assert not dns.run(restoring=True).problems
     assert set(dns.written).isdisjoint(map(ref_of, theirs))
 
@@ -57,7 +57,7 @@ def test_their_autoscaler_gets_a_floor_like_any_other_and_gives_it_back(live, si
 @pytest.mark.parametrize("obj", [BUDGET, WEB_SCALER, MONITOR, RULES, BACKUP, UNDO, LEASE, ADDON, DAEMON_SET], ids=label)
 def test_a_restore_changes_nothing_on_a_cluster_that_was_never_adopted(live, site, obj):
     dns = live(site.having(obj))
-    assert (dns.run(restoring=True).changes, dns.written) == ([], [])
+    assert (dns.run(restoring=True).run.intent.lines, dns.written) == ([], [])
 
 
 @pytest.mark.parametrize("check_mode", [False, True], ids=["run", "check"])
@@ -96,7 +96,7 @@ def test_a_restore_that_was_killed_at_its_very_end_still_knows_our_addon(live):
     dns = live(K3S)
     dns.run()
     dns.delete(names.BACKUP)
-    dns.start(restoring=True).applied().step("keep")
+    dns.start(restoring=True).through("keep")
     assert not dns.run(restoring=True).problems
     assert ref_of(ADDON) not in dns.objects
 
@@ -109,8 +109,9 @@ def test_one_that_takes_the_place_of_ours_during_a_run_is_left_alone(live, obj, 
     play = dns.start(restoring=True).applied()
     dns.replace(obj)
     dns.written.clear()
-    play.run.problems += [("It failed.", "")] * fails
-    play.concluded()
+    if fails:
+        play.failing()
+    play.to_the_end()
     assert ref_of(obj) not in dns.written
 
 

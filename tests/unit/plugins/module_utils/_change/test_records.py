@@ -51,7 +51,7 @@ def test_what_others_write_during_a_run_outlasts_its_undo(live, site):
     for ref in (names.SERVICE, names.CONFIG_MAP, names.DEPLOYMENT):
         dns.edit(ref, theirs)
         before[ref] = merge(before[ref], theirs)
-    play.concluded()
+    play.to_the_end()
     assert dns.snapshot() == before
 
 
@@ -59,7 +59,7 @@ def test_a_field_of_the_change_that_another_writer_has_set_since_stays_and_is_na
     dns = live(KUBEADM)
     play = dns.start(**FAILING).applied()
     dns.edit(names.DEPLOYMENT, NEW_IMAGE)
-    assert f"but for what another writer has changed since in {names.DEPLOYMENT}" in play.concluded().failure
+    assert f"but for what another writer has changed since in {names.DEPLOYMENT}" in play.to_the_end().failure
     assert dns.image == "coredns:2.0.0"
 
 

@@ -120,7 +120,7 @@ CASES = {
     "replicas-share-zone": (lambda: kubeadm(ZONED).audit(), "in the zone east"),
     "thin-zone": (
         lambda: kubeadm(ZONED).edited(names.SERVICE, SAME_NODE).running("server1", "server3").audit(),
-        "the zone east prefer its one replica",
+        "Zone east has several nodes but one replica",
     ),
     "no-same-node-routing": (lambda: kubeadm(version="v1.33.5").audit(), "needs Kubernetes 1.34"),
     "routing-not-in-effect": (lambda: asked(locality="remote"), "from agent1 went to other nodes"),

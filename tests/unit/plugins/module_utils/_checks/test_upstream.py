@@ -15,5 +15,7 @@ def test_nodes_are_looked_at_unless_their_replicas_are_seen_to_ask_the_same_reso
         number: {"node": f"node{number}", "ready": True, "traffic": {"upstreams": dict.fromkeys(each)}}
         for number, each in enumerate([["192.0.2.1:53"], asked])
     }
-    evidence = SimpleNamespace(replicas=replicas, forwarding=["node0", "node1"], named_upstreams=[], port=53)
+    evidence = SimpleNamespace(
+        replicas=replicas, forwarding=["node0", "node1"], named_upstreams=[], network=SimpleNamespace(port=53)
+    )
     assert upstream.doubtful_nodes(SimpleNamespace(evidence=evidence)) == doubtful

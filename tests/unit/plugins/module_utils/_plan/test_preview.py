@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
 from unit.sites import COREFILE, horizontal, k3s, kops, kubeadm
 
 ROOMY = {"resources": {"limits": {"memory": "512Mi"}}}
@@ -8,7 +9,7 @@ ROOMY = {"resources": {"limits": {"memory": "512Mi"}}}
 
 def preview(cluster, **variables):
     play = cluster.start(check_mode=True, **variables)
-    return play.run.headline, {each["after_header"]: (each["before"], each["after"]) for each in play.diffs}
+    return play.run.intent.headline, {each["after_header"]: (each["before"], each["after"]) for each in play.diffs}
 
 
 def test_one_changed_setting_is_one_phrase_and_one_field(live):
@@ -47,3 +48,8 @@ def test_each_kind_of_change_has_its_words(live, site, variables, words):
 def test_a_corefile_that_is_edited_in_place_is_shown_as_it_is(live):
     before, after = preview(live(kubeadm()), cache={"seconds": 60})[1]["ConfigMap kube-system/coredns"]
     assert (before.split()[3:], before.replace("cache 30", "cache 60")) == (COREFILE.split(), after)
+
+
+def test_a_mark_of_ownership_is_no_line_beside_other_changes(live):
+    lines = live(k3s()).start(check_mode=True).run.intent.lines
+    assert (f"update {names.DEPLOYMENT}" in lines, f"update {names.SERVICE_ACCOUNT}" in lines) == (True, False)

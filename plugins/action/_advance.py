@@ -1,0 +1,126 @@
+"""Takes a run one phase further, with what the hosts have found or done since the last."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from ansible import constants
+from ansible.utils.display import Display
+
+from ..module_utils._change.lock import process_name
+from ..module_utils._common.errors import DnsError
+from ..module_utils._observe.selection import Selection
+from ..module_utils._plan.inputs import Templates
+from ..module_utils._report.outcome import conclude
+from ..module_utils._settings.settings import Settings
+from ..module_utils._workflow.connection import connect
+from ..module_utils._workflow.engine import Done, Files, Next, Proceed, Returned, advance
+from ..module_utils._workflow.phases import Step
+from ..module_utils._workflow.planning import Request
+from ..module_utils._workflow.state import State
+from ..plugin_utils._host_action import Action, Vars, plain
+from ..plugin_utils._host_results import Surveys, probe_results, server_failures
+from ..plugin_utils._progress import progress_lines
+
+
+class ActionModule(Action):
+    _requires_connection = False
+
+    def act(self, arguments: Vars, task_vars: Vars) -> Vars:
+        selection = Selection(**arguments["selection"])
+        if selection.problem:
+            raise DnsError(*selection.problem)
+        # It is not an argument, since Ansible would template every value in it.
+        previous = task_vars.get("__cluster_dns", {})
+        if "purpose" in arguments and previous.get("next") != "run":
+            # Each task runs in a child of the playbook's process.
+            state = State(arguments["purpose"], process_name(os.getppid()), task_vars["ansible_forks"])
+        else:
+            state = State.load(previous["state"])
+        surveys = Surveys(task_vars, selection)
+        request = self._request(state, surveys, selection, task_vars)
+        returned = Returned(
+            functools.partial(probe_results, task_vars),
+            lambda call: server_failures(plain(previous.get("failure")) or arguments["results"][call.role]),
+        )
+        credentials, known_problems = surveys.credentials(request.settings), len(state.problems)
+        self._prepare_process()
+        with progress_lines() as report_progress:
+            step = Step(
+                state,
+                request,
+                functools.partial(connect, state, request, credentials, report_progress),
+                report_progress,
+            )
+            following = advance(step, returned)
+        for line in step.announcements:
+            Display().display(line, color=constants.COLOR_CHANGED)
+        if state.problems[known_problems:] and not isinstance(following, Done):
+            Display().display(str(state.problems[known_problems]), color=constants.COLOR_ERROR)
+        result = {"changed": step.changed, "diff": step.diffs, "state": state.dump()}
+        return dict(plain(result | _next_task(following, step, selection)))
+
+    def _request(self, state: State, surveys: Surveys, selection: Selection, task_vars: Vars) -> Request:
+        settings = Settings(**surveys.settings())
+        if settings.kubeconfig:
+            settings = replace(settings, kubeconfig=_find_kubeconfig(settings.kubeconfig, task_vars["playbook_dir"]))
+        unread = {server.host for server in surveys.servers if server.problem}
+        return Request(
+            restoring=state.purpose == "restore",
+            settings=settings,
+            servers=surveys.servers,
+            probe_candidates={host: each for host, each in selection.probe_candidates.items() if host not in unread},
+            check_mode=self._task.check_mode,
+            templates=Templates(str(Path(task_vars["role_path"]).parent)),
+            verbose=task_vars["ansible_verbosity"] > 0,
+            notes=selection.notes,
+        )
+
+    def _prepare_process(self) -> None:
+        """The phase runs in the task's own process, which ends with it. A module would take a second to start."""
+        for environment in self._task.environment or ():
+            os.environ.update({name: str(value) for name, value in (self._templar.template(environment) or {}).items()})
+        # The client writes a cache. Ansible removes this directory when the playbook ends.
+        tempfile.tempdir = constants.DEFAULT_LOCAL_TMP
+
+
+def _next_task(following: Next, step: Step, selection: Selection) -> Vars:
+    """The role's task file that follows, and what it needs."""
+    if isinstance(following, Done):
+        return _ending(following, step)
+    if isinstance(following, Files):
+        return {"next": "files", "call": vars(following.call), "title": "Check that every server has done its part"}
+    if not isinstance(following, Proceed):
+        return {"next": "run"}
+    if following.probing is None:
+        return {"next": "step", "title": following.title}
+    # Files are written by delegation, so any one host can carry the run. After a restart, all are read again.
+    hosts = [*(selection.members if step.state.restarts_servers else ()), *following.probing.hosts]
+    probe = {"request": following.probing.request, "chosen": following.probing.hosts}
+    return {"next": "probe", "title": following.title, "probe": probe, "hosts": hosts or selection.leaders[:1]}
+
+
+def _ending(done: Done, step: Step) -> Vars:
+    if done.failure:
+        raise DnsError(done.failure)
+    settings = step.request.settings
+    outcome = conclude(step.state, settings, step.request.check_mode)
+    if outcome.lines:
+        Display().display("\n".join(outcome.lines))
+    if outcome.report and settings.report_file:
+        try:
+            Path(settings.report_file).expanduser().write_text(json.dumps(outcome.report, indent=2) + "\n")
+        except OSError as error:
+            raise DnsError(f"The report cannot be written: {error}", "Correct cluster_dns_report_file.") from error
+    return {"next": "findings" if outcome.report else "summary", "result": outcome.result, "report": outcome.report}
+
+
+def _find_kubeconfig(path: str, playbook_dir: str) -> str:
+    """A relative path starts beside the playbook if the file is there, and else where the command was typed."""
+    beside = Path(playbook_dir, Path(path).expanduser())
+    return str(beside) if beside.exists() else path

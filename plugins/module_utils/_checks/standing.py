@@ -1,0 +1,52 @@
+"""What the workload's status shows. An audit and a run's summary say it in the same words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._common.text import listing
+from .._observe.status import Status
+from .finding import Finding, as_nodes, finding
+
+UNTIL_NOTICED = "until Kubernetes notices the loss, in about a minute"
+
+
+def lost_nodes(status: Status) -> Iterator[Finding]:
+    if status.lost_nodes:
+        message = f"Not ready, so neither waited for nor probed: {listing(status.lost_nodes)}."
+        yield finding("node-not-ready", as_nodes(status.lost_nodes), message, "Mend or remove the node.")
+
+
+def unfinished_rollout(status: Status, workload: object, remedy: str = "") -> Iterator[Finding]:
+    if status.obstacle:
+        yield finding(
+            "rollout-unfinished", [workload], f"The last rollout has not finished: {status.obstacle}.", remedy
+        )
+
+
+def routing_gaps(status: Status, workload: object, settings_home: str = "") -> Iterator[Finding]:
+    """The nodes that same-node routing does not protect. With `settings_home`, no variable is a remedy."""
+
+    def remedy(action: str, variable: str) -> str:
+        return f"{action}. Its settings belong {settings_home}." if settings_home else f"{action}: {variable}."
+
+    if not status.same_node_routing:
+        return
+    if uncovered := status.nodes_without_replica:
+        yield finding(
+            "node-without-replica",
+            as_nodes(uncovered),
+            f"No replica runs on {listing(uncovered)}, so lookups from there go to other nodes, and some fail when one "
+            "of those is lost.",
+            remedy("Run a replica on every node", "set cluster_dns_mode to per_node")
+            if status.mode == "spread"
+            else "",
+        )
+    if status.thin_zones:
+        yield finding(
+            "thin-zone",
+            [workload],
+            f"Zone {listing(status.thin_zones)} has several nodes but one replica. They all prefer it, so its loss "
+            f"fails all their lookups {UNTIL_NOTICED}.",
+            remedy("Run more replicas", "raise cluster_dns_min_replicas"),
+        )

@@ -1,0 +1,149 @@
+"""A diagnosis's result: the audit's report, cut down to what is broken now, and with each hop's figures."""
+
+from __future__ import annotations
+
+from .._checks import verdict
+from .._checks.finding import ERROR, WARNING
+from .._checks.hops import upstream
+from .._checks.hops.causes import HOP_OF, find_causes
+from .._checks.hops.evidence import CACHE, HOPS, POD, REPLICA, SERVICE, UPSTREAM, Cause, Trail
+from .._common.text import aligned, listing, note_if, sentences
+from .._kube.objects import Obj
+from .._workflow.state import Inspection
+from .audit import coverage_findings, failing_ids, finding_lines, heading, other_findings, report_of
+
+OK, FAILS, WARNED, UNTESTED, ABSENT = "ok", "fails", "at risk", "not tested", "none"
+MOST_ROWS = 12
+# Each of these says in other words what one of the others does.
+_SAID_BY = {"rollout-unfinished": {"crash-looping", "no-ready-replica"}, "no-ready-replica": {"crash-looping"}}
+
+
+def build_diagnosis(run: Inspection, fail_on: str) -> Obj:
+    trail = Trail(run.evidence, run.status, run.probing.results) if run.evidence else None
+    causes = find_causes(trail) if trail else []
+    causes += [Cause(HOP_OF[each.id], each) for each in other_findings(run) if each.id in HOP_OF]
+    ids = {each.finding.id for each in causes}
+    causes = [each for each in causes if not ids & _SAID_BY.get(each.finding.id, set())]
+    causes.sort(key=lambda each: (each.finding.severity != ERROR, HOPS.index(each.hop)))
+    found = [*(each.finding for each in causes), *(coverage_findings(run) if trail else ())]
+    report = report_of(run, found, WARNING if fail_on == ERROR else fail_on)
+    states = _tested_hops(run, trail)
+    states |= {each.hop: FAILS if each.finding.severity == ERROR else WARNED for each in reversed(causes)}
+    return report | {
+        "hops": states,
+        "first_failing_hop": causes[0].hop if causes else "",
+        "lookups": {
+            verdict.asker(each["node"], each["from_pod"]): _lookups(each) for each in (trail.askers if trail else ())
+        },
+        "replicas": {name: _replica(each) for name, each in (trail.evidence.replicas if trail else {}).items()},
+        "upstreams": {address: _upstream(each) for address, each in (upstream.records(trail) if trail else {}).items()},
+    }
+
+
+def _tested_hops(run: Inspection, trail: Trail | None) -> dict[str, str]:
+    """A hop is sound only where a query has got through it."""
+    results = list(verdict.results(trail.probes).values()) if trail else []
+    answering = [each for each in results if each["protocols"]]
+    passed = {
+        POD: any(each["from_pod"] for each in answering),
+        CACHE: bool(trail and trail.askers and answering),
+        SERVICE: any(each in trail.askers for each in answering) if trail else False,
+        REPLICA: bool(answering),
+        UPSTREAM: any(each.kind == "outside" for each in run.probing.questions) and bool(answering),
+    }
+    states = {hop: OK if passed[hop] else UNTESTED for hop in HOPS}
+    return states if run.probing.request["cache_addresses"] else states | {CACHE: ABSENT}
+
+
+def _lookups(result: Obj) -> Obj:
+    unanswered = sum(each["kind"] == "service" for each in result["failures"])
+    latency = result["path"].get("latency", {})
+    return {
+        "first_tries": result["first_tries"] + unanswered,
+        "failed_first_tries": result["failed_first_tries"] + unanswered,
+        "protocols": result["protocols"],
+        "median_ms": latency.get("median"),
+        "worst_ms": latency.get("worst"),
+    }
+
+
+def _replica(replica: Obj) -> Obj:
+    load, counters = replica["load"], replica["counters"]
+    return {
+        "node": replica["node"],
+        "ready": replica["ready"],
+        "queries_per_second": round(load["responses"] / load["time"], 1) if load else None,
+        "servfail_share": _servfail_share(load),
+        "servfail_share_since_start": _servfail_share(counters),
+        "restarts": replica["restarts"],
+        "errors": replica["errors"],
+    }
+
+
+def _servfail_share(counted: Obj) -> float | None:
+    return round(counted["servfails"] / counted["responses"], 4) if counted.get("responses") else None
+
+
+def _upstream(record: upstream.Record) -> Obj:
+    return {"zones": sorted(record.zones), "fails_on": sorted(record.faults), "mean_ms": record.milliseconds}
+
+
+def diagnosis_table(report: Obj, run: Inspection) -> list[str]:
+    """On a large cluster, each part has only its worst rows."""
+    lookups = sorted(
+        report["lookups"].items(), key=lambda row: (-row[1]["failed_first_tries"], -(row[1]["worst_ms"] or 0))
+    )
+    replicas = sorted(report["replicas"].items(), key=lambda row: (row[1]["ready"], -(row[1]["servfail_share"] or 0)))
+    upstreams = sorted(report["upstreams"].items(), key=lambda row: not row[1]["fails_on"])
+    parts: dict[tuple[str, ...], list[tuple[str, ...]]] = {
+        ("LOOKUPS FROM", "LOST AT THE FIRST TRY", "MEDIAN", "WORST"): [
+            (
+                name,
+                f"{each['failed_first_tries']} of {each['first_tries']}"
+                if "udp" in each["protocols"]
+                else "all over UDP",
+                _time(each["median_ms"]),
+                _time(each["worst_ms"]),
+            )
+            for name, each in lookups
+        ],
+        ("REPLICA", "NODE", "QUERIES/S", "SERVFAIL", "SINCE START", "RESTARTS"): [
+            (
+                name if each["ready"] else f"{name} (not ready)",
+                each["node"] or "-",
+                _shown(each["queries_per_second"], "{:g}"),
+                *(_shown(each[share], "{:.1%}") for share in ("servfail_share", "servfail_share_since_start")),
+                str(each["restarts"]),
+            )
+            for name, each in replicas
+        ],
+        ("REPLICA", "TIMES", "ERROR IN ITS LOG"): [
+            (name, str(error["count"]), error["error"]) for name, each in replicas for error in each["errors"]
+        ],
+        ("UPSTREAM", "ZONE", "MEAN", "FAILS ON"): [
+            (address, listing(each["zones"]), _time(each["mean_ms"]), listing(each["fails_on"]) or "-")
+            for address, each in upstreams
+        ],
+    }
+    lines = [*heading(report, run), " -> ".join(f"{hop}: {state}" for hop, state in report["hops"].items())]
+    for header, rows in parts.items():
+        rest = len(rows) - MOST_ROWS
+        lines += [*aligned(header, rows[:MOST_ROWS]), *note_if(rest > 0, f"The report has {rest} more.")]
+    return [*lines, *finding_lines(report)]
+
+
+def _shown(value: float | None, pattern: str) -> str:
+    return "-" if value is None else pattern.format(value)
+
+
+def _time(milliseconds: float | None) -> str:
+    return _shown(milliseconds, "{:g} ms")
+
+
+def diagnosis_verdict(report: Obj) -> str:
+    untested = listing(hop for hop, state in report["hops"].items() if state == UNTESTED)
+    if not failing_ids(report["findings"], WARNING):
+        return sentences("Nothing was found broken", untested and f"These hops were not tested: {untested}")
+    first, hop = report["findings"][0], report["first_failing_hop"]
+    lead = f"The first hop that {'fails' if report['hops'][hop] == FAILS else 'is at risk'} is the {hop}" if hop else ""
+    return sentences(lead, first["message"], first["remedy"])

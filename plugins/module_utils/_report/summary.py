@@ -1,0 +1,80 @@
+"""The few lines that end a run: what runs where, and what happens if a node is lost."""
+
+from __future__ import annotations
+
+from .._checks import queries, standing, verdict
+from .._checks.outlook import outlook_in_words
+from .._checks.verdict import Probes
+from .._common.text import counted, listing, note_if, sentences
+from .._observe.probing import THROUGH_API
+from .._observe.status import Status
+from .._workflow.state import Change
+
+
+def summarize(run: Change) -> list[str]:
+    status, probes = run.status, run.probing.results
+    if run.is_preview:
+        lines = [
+            run.intent.headline,
+            *(f"A run would {each}." for each in run.intent.lines),
+            f"Now: {placement(status)}",
+        ]
+    else:
+        lines = [placement(status), *run.plan.description, *proof(probes), outlook_in_words(status, probes)]
+    return lines + [f"Note: {note}" for note in (*run.plan.notes, *run.notes, *_notes(run, probes))]
+
+
+def placement(status: Status) -> str:
+    places = [node if count == 1 else f"{node} ({count})" for node, count in status.placement.items()]
+    mode = ", one for each node" if status.mode == "per_node" else ""
+    where = f", on {listing(places)}" if places else ""
+    return f"CoreDNS has {sum(status.placement.values())} of {counted(status.wanted, 'replica')} ready{mode}{where}."
+
+
+def counts(probes: Probes, from_pod: bool = False) -> tuple[int, int]:
+    """The queries that were answered correctly, and all. Through the API, the Service's failure is only inferred."""
+    sent = sum(result["queries"] for result in verdict.by_node(probes, from_pod).values())
+    return max(0, sent - sum(each.from_pod == from_pod for each in verdict.failures(probes))), sent
+
+
+def proof(probes: Probes) -> list[str]:
+    results, (right, sent) = verdict.by_node(probes), counts(probes)
+    further = [*_proof_by_pods(probes), *filter(None, [verdict.first_try_losses(probes)])]
+    if THROUGH_API in results:
+        line = f"{right} of {sent} TCP queries to the replicas, through {THROUGH_API}, were answered correctly."
+        untested = " The way from the nodes through the Service is tested only with an inventory that lists them."
+        return [line if verdict.by_node(probes, from_pod=True) else line + untested, *further]
+    lines = [f"{right} of {sent} UDP and TCP queries from {counted(len(results), 'node')} were answered correctly."]
+    lines += further
+    if local := verdict.with_locality(probes, "local"):
+        lines.append(f"Same-node routing is in effect on {listing(local)}, by the pods' counters.")
+    lines += map(str, queries.routing_findings(probes))
+    if unknown := verdict.with_locality(probes, "unknown"):
+        lines.append(f"Same-node routing could not be measured on {listing(unknown)}.")
+    return lines
+
+
+def _proof_by_pods(probes: Probes) -> list[str]:
+    asked, (right, sent) = verdict.by_node(probes, from_pod=True), counts(probes, from_pod=True)
+    lines = note_if(asked, f"Pods on {counted(len(asked), 'node')} got the right answer to {right} of {sent} queries.")
+    return [*lines, *map(str, queries.pod_coverage(probes))]
+
+
+def _notes(run: Change, probes: Probes) -> list[str]:
+    notes = verdict.describe(verdict.failures(probes))
+    if remedy := run.plan.cache_remedy:
+        bypassed = verdict.bypassed(probes)
+        notes.append(sentences(bypassed and f"The Service answers, but pods do not get {bypassed}", remedy))
+    found = [
+        *standing.lost_nodes(run.status),
+        *queries.resolver_findings(run.plan.resolver_nodes, run.forwarding, probes),
+    ]
+    # Queries through the API say themselves what they leave untested.
+    if THROUGH_API not in probes:
+        found += queries.node_coverage(run.status, probes, run.probing.is_sampled)
+    if run.is_preview:
+        return [*notes, *map(str, found), *note_if(run.crash, str(run.crash))]
+    found += standing.unfinished_rollout(run.status, run.plan.serving)
+    found += standing.routing_gaps(run.status, run.plan.serving)
+    renewed = "The pods were replaced, since they still asked resolvers that their nodes no longer use."
+    return [*notes, *note_if(run.renews, renewed), *map(str, found)]

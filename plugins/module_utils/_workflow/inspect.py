@@ -1,0 +1,114 @@
+"""The phases of an audit and a diagnosis. They change nothing: the plan is only rehearsed, by dry run."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .._change.hold_proof import not_in_effect
+from .._checks import drift, resilience, rollouts
+from .._checks.finding import Finding, finding
+from .._checks.outlook import Prospects
+from .._checks.target import AuditTarget
+from .._common.errors import DnsError
+from .._common.text import listing
+from .._kube import names
+from .._kube.api import Api
+from .._kube.objects import Ref, annotations_of, dig, labels_of, ref_of
+from .._observe.addon_manager import settings_home_under
+from .._observe.probing import MOST_AUDITED
+from .phases import END, ServerWork, Step, Work
+from .planning import (
+    Request,
+    Situation,
+    choose_probe_pods,
+    list_changes,
+    locate_dns,
+    observe_situation,
+    plan_with_dry_run,
+    sample_probe_hosts,
+)
+from .state import Inspection
+from .tracing import gather, read_replicas, trace
+
+
+def observe(step: Step) -> None:
+    api, request, diagnosing = step.api, step.request, step.state.purpose == "diagnose"
+    situation = observe_situation(api, request)
+    seen, dns, settings = situation.seen, situation.seen.dns, request.settings
+    replicas = read_replicas(api, seen, with_load=diagnosing)
+    workload = str(ref_of(dns.workload)) if dns.workload else ""
+    step.state.run = run = Inspection(
+        **vars(locate_dns(api, request, situation)), version=seen.version, workload=workload
+    )
+    sample_probe_hosts(run, settings, MOST_AUDITED)
+    run.findings = [] if dns.workload and dns.service else [_missing(situation)]
+    if dns.workload:
+        home = settings_home_under(seen.addon_manager) or situation.distribution.settings_home(settings)
+        target, planned = _rehearse(api, request, situation, AuditTarget(seen, dns.workload, run.status, home), run)
+        failed_reloads = [Ref(*each["pod"]) for each in replicas.values() if each["counters"].get("failed_reloads")]
+        run.findings += [*planned, *rollouts.findings(target, failed_reloads, run.crash)]
+        run.prospects = Prospects.of(target)
+        if dns.service and diagnosing and not request.check_mode:
+            choose_probe_pods(api, settings.probe_namespace, target.template["spec"], seen, run.probing)
+        if dns.service:
+            run.evidence = gather(api, request, target, run, replicas, diagnosing)
+
+
+def examine(step: Step) -> None:
+    run = step.state.inspection
+    if run.evidence:
+        trace(step.api, run, run.evidence, step.report_progress)
+
+
+PHASES: dict[str, Work | ServerWork] = {
+    "plan": Work("Plan", observe, "examine"),
+    "examine": Work("Examine what the nodes have found", examine, END, after_probe=True),
+}
+
+
+def _missing(situation: Situation) -> Finding:
+    seen, workload = situation.seen, situation.seen.dns.workload
+    remedy = (
+        "Run site.yml, which installs it." if situation.distribution.template else "Let the distribution install it."
+    )
+    if workload is None:
+        return finding("dns-missing", [names.DEPLOYMENT], "No CoreDNS was found.", remedy)
+    message = "No Service on port 53 selects the DNS pods."
+    if service := seen.find(names.SERVICE) or seen.find(ref_of(workload)._replace(kind="Service")):
+        selector, labels = dig(service, "spec", "selector", default={}), labels_of(workload["spec"]["template"])
+        wanted, had = (listing(map("=".join, each.items())) or "nothing" for each in (selector, labels))
+        ports = listing(str(each["port"]) for each in service["spec"].get("ports", []))
+        message += f" {ref_of(service)} selects {wanted} on the ports {ports}, and the pods have {had}."
+        remedy = "Correct its selector or its ports."
+    return finding("dns-missing", [ref_of(service) if service else names.SERVICE], message, remedy)
+
+
+def _rehearse(
+    api: Api, request: Request, situation: Situation, target: AuditTarget, run: Inspection
+) -> tuple[AuditTarget, list[Finding]]:
+    """The target with what the plan says of it, and the findings about its future."""
+    seen, distribution = situation.seen, situation.distribution
+    changes, found = [], []
+    try:
+        plan, differences = plan_with_dry_run(api, request, situation)
+        changes = list_changes(plan, differences, seen, distribution.title)
+        run.resolver_nodes = plan.resolver_nodes
+        target = replace(target, is_as_planned=not changes, differences=differences)
+        # Those that are there, which a pending change would replace.
+        held = [ref_of(obj) for obj in seen.objects if names.HOLD_ANNOTATION in annotations_of(obj)]
+        loose = not_in_effect(api, replace(plan, policies=seen.policies, held=held))
+        target = replace(target, is_held=target.ref in held and not loose)
+        if loose:
+            found.append(finding("hold-not-in-effect", held, loose.cause, target.remedy() if changes else loose.remedy))
+        found += distribution.plan_findings(target, plan)
+    except DnsError as error:
+        target = replace(target, refusal=error.problem)
+    found += [
+        *resilience.findings(target),
+        *drift.scaler_findings(target),
+        *distribution.findings(target, situation.roster),
+    ]
+    if not target.is_held and (resets := distribution.upgrade_resets(seen)):
+        remedy = target.remedy().strip() if seen.addon_manager else distribution.upgrade_remedy(request.settings)
+        found.append(finding("upgrade-resets", [target.ref], resets, remedy))
+    return target, [*found, *drift.plan_findings(target, changes if distribution.is_adopted(seen) else [])]

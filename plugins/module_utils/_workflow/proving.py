@@ -1,0 +1,142 @@
+"""The queries of a change that the controller sends: to the canary, to the replicas and through probe pods."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from .._change.canary import NoRoom, Trial, run_canary
+from .._change.probe_pods import ProbePods
+from .._change.waiting import Waiter
+from .._checks import verdict
+from .._checks.rollouts import crash_finding
+from .._checks.verdict import Probes
+from .._common.errors import DnsError
+from .._common.text import sentences
+from .._dns.client import BYPASS, NEW, ONLY_COMPARED, Question, cluster_question
+from .._kube import pods as pod_state
+from .._kube.api import Api
+from .._kube.objects import dig, ref_of
+from .._observe.port_forward import probe_through_api
+from .._observe.probing import THROUGH_API, probe_request
+from .._observe.reading import read_nodes, read_pods
+from .._observe.status import assess, ready_replicas
+from .._plan.canary_pod import canary_nodes
+from .state import Change
+
+
+class Prover:
+    def __init__(self, api: Api, waiter: Waiter, run: Change, namespace: str, lock_holder: str) -> None:
+        self._api, self._waiter, self._namespace, self._lock_holder = api, waiter, namespace, lock_holder
+        self._run, self._plan, self._probing = run, run.plan, run.probing
+
+    def look(self, undone: bool = False) -> None:
+        """Where DNS runs now, and so what the next queries are."""
+        api, run, plan, probing = self._api, self._run, self._plan, self._probing
+        pods, nodes, service = read_pods(api, plan.refs), read_nodes(api), api.get(plan.service)
+        workload = api.get(plan.serving)
+        if undone:
+            workload = api.get(plan.refs.deployment) if dig(api.get(plan.refs.deployment), "spec", "replicas") else None
+            workload = workload or api.get(plan.refs.daemon_set)
+        run.status = status = assess(workload, service, pods, nodes, run.status.stacked_etcd)
+        run.crash = crash_finding(api, workload, pods, status)
+        probing.hosts = {host: node for host, node in probing.hosts.items() if node not in status.lost_nodes}
+        probing.pod_nodes = [node for node in probing.pod_nodes if node in status.ready_nodes]
+        # In a change of mode the outgoing pods serve too, and need not know a new name.
+        alone = all(workload and pod_state.belongs_to(pod, workload) for pod in ready_replicas(pods, nodes))
+        asked = [each for each in probing.questions if each.rule != NEW or (alone and not undone)]
+        if undone:
+            asked = [each for each in asked if each.rule != ONLY_COMPARED or each.key not in run.gained_keys]
+        questions = list(map(dataclasses.asdict, asked))
+        probing.request = probe_request(plan.network, probing.request["node_names"], questions, service, pods, nodes)
+
+    def look_after_undo(self, moment: str) -> None:
+        self.look(undone=True)
+        self.ask_through_api()
+        if self._run.undo and (self._run.undo.is_done or self._run.undo.is_stuck):
+            self.ask_pods_again(moment)
+
+    def ask_through_api(self, even_with_hosts: bool = False) -> None:
+        probing = self._probing
+        is_needed = even_with_hosts or not probing.hosts
+        probing.through_api = probe_through_api(self._api, probing.request, self._waiter.heartbeat) if is_needed else {}
+
+    def start_pods(self, moment: str) -> None:
+        """They start while other work goes on."""
+        self._pods(moment).start(self._probing.pod_nodes)
+
+    def ask_pods(self, moment: str, nodes_before: Probes) -> None:
+        """A name that fails on every node would only keep them waiting."""
+        askers = verdict.results(nodes_before)
+        failed = {(each.asker, each.key) for each in verdict.unanswered(nodes_before)}
+        asked = [Question(**each) for each in self._probing.request["questions"]]
+        hopeful = [each for each in asked if not (askers and all((name, each.key) in failed for name in askers))]
+        self._probing.of_pods = {**self._probing.of_pods, **self._pods(moment).ask(self._probing.pod_nodes, hopeful)}
+
+    def forget_pods(self) -> None:
+        """Their results are out of date, also where no pod is asked again. Why a node had no pod still holds."""
+        self._probing.of_pods = {node: each for node, each in self._probing.of_pods.items() if "problem" in each}
+
+    def ask_pods_again(self, moment: str) -> None:
+        self.forget_pods()
+        self.ask_pods(moment, {name: each for name, each in self._run.baseline.items() if not each.get("from_pod")})
+
+    def nodes_cut_off(self) -> set[str]:
+        """Those whose pods have lost the Service, by their latest queries."""
+        harm = verdict.regressions(self._run.baseline, dataclasses.replace(self._probing, hosts={}).results)
+        return {each.node for each in harm if each.kind == "service"}
+
+    def harm(self) -> str:
+        """What the latest queries hold against the change, if anything."""
+        baseline, probing = self._run.baseline, self._probing
+        if verdict.results(probing.results):
+            harm = verdict.regressions(baseline, probing.results, bool(self._plan.network.cache_addresses))
+            return verdict.outage(probing.results) or sentences(*verdict.describe(harm))
+        self.ask_through_api(even_with_hosts=True)
+        if "problem" in probing.through_api:
+            return f"No host answered, and {THROUGH_API} {probing.through_api['problem']}"
+        known = {each.key for each in verdict.failures(baseline) if each.kind not in ("service", "replica")}
+        return sentences(*verdict.describe(each for each in verdict.failures(probing.results) if each.key not in known))
+
+    def try_canary(self, before: Probes) -> None:
+        api, plan, run = self._api, self._plan, self._run
+        nodes = read_nodes(api)
+        trial = Trial(
+            template=dig(plan.desired(plan.serving), "spec", "template"),
+            config=plan.converged(plan.refs.config, api.get(plan.refs.config), nodes) or {},
+            service=plan.desired(plan.service),
+            questions=[cluster_question(plan.network.domain, plan.network.api_address), *self._must_pass(before)],
+            nodes=canary_nodes(plan.pod_spec, nodes, run.status.placement, verdict.by_node(before)),
+            refs=plan.refs,
+        )
+        try:
+            run.tried_corefile = run_canary(api, self._waiter, trial, lambda: self.start_pods("before"))
+        except NoRoom as reason:
+            run.notes.append(sentences(f"No canary could try the change first: {reason}"))
+
+    def check_incoming(self) -> None:
+        """While two workloads serve, the Service may pick the outgoing pods for every query."""
+        run, workload = self._run, self._api.get(self._plan.serving) or {}
+        own = {ref_of(pod) for pod in read_pods(self._api, self._plan.refs) if pod_state.belongs_to(pod, workload)}
+        incoming = [each for each in run.probing.request["replicas"] if tuple(each["pod"]) in own]
+        if len(incoming) == len(run.probing.request["replicas"]):
+            return
+        questions = list(map(dataclasses.asdict, self._must_pass(run.baseline)))
+        request = run.probing.request | {"replicas": incoming, "questions": questions}
+        result = probe_through_api(self._api, request, self._waiter.heartbeat)
+        if "problem" in result:
+            run.notes.append(f"The new pods were not asked for your names: {THROUGH_API} {result['problem']}.")
+        elif failed := [each for each in verdict.unanswered({THROUGH_API: result}) if each.kind != "replica"]:
+            raise DnsError(sentences("The change failed its verification.", *verdict.describe(failed)))
+
+    def _must_pass(self, before: Probes) -> list[Question]:
+        """The port-forward takes only TCP, and CoreDNS passes a query on as it came. So TCP must have worked."""
+        if not any("tcp" in each["protocols"] for each in verdict.results(before).values()):
+            return []
+        answered = verdict.answered_everywhere(before, (each.key for each in self._probing.questions))
+        gets_out = all(each.key in answered for each in self._probing.questions if each.kind == "outside")
+        deciding = (each for each in self._probing.questions if each.kind != BYPASS)
+        return [each for each in deciding if (gets_out if each.rule == NEW else each.key in answered)]
+
+    def _pods(self, moment: str) -> ProbePods:
+        round_id, source = f"{self._lock_holder} {moment}", self._probing.pod_source
+        return ProbePods(self._api, self._waiter, self._plan.network, self._namespace, source, round_id)

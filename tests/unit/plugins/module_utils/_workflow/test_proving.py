@@ -1,0 +1,317 @@
+"""A change is judged from pods, on the objects that were planned."""
+
+import re
+
+import pytest
+from ansible_collections.clusterdns.coredns.plugins.module_utils._change import probe_pods
+from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import DnsError
+from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
+from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import labels_of, name_of
+from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.pods import is_stopping
+from unit.builders import cluster, nodes, pod_patch
+from unit.simulation import DEAD_UPSTREAM
+from unit.sites import k3s, kubeadm, members, system
+
+K3S, KUBEADM = k3s(cluster(nodes(2, 1))), kubeadm(members(2, 1))
+BY_KUBECONFIG = KUBEADM.but(servers=[])
+WITH_A_SHOP = KUBEADM.having(system("Namespace", "shop")._replace(namespace="").new())
+ROOMY = {"resources": {"limits": {"memory": "512Mi"}}}
+
+
+def is_probe(pod):
+    return labels_of(pod).get(names.TEMPORARY_LABEL) == names.PROBE
+
+
+def closing_words(dns, **variables):
+    play = dns.start(**variables)
+    return play.to_the_end().closing_words()
+
+
+def temporary_pods(dns):
+    return [name_of(pod) for pod in dns.pods if names.TEMPORARY_LABEL in labels_of(pod)]
+
+
+def counting_probes(dns, room=1000):
+    """How many probe pods were at work, each time that one was admitted."""
+    counts = []
+
+    def denial(pod):
+        present = list(filter(is_probe, dns.pods))
+        if is_probe(pod) and len(present) >= room:
+            return "exceeded quota: pods"
+        counts.extend([sum(not is_stopping(each) for each in present) + 1] * is_probe(pod))
+        return ""
+
+    dns.denial = denial
+    return counts
+
+
+@pytest.mark.parametrize("site", [K3S, BY_KUBECONFIG], ids=["inventory", "kubeconfig"])
+def test_a_change_that_takes_dns_from_one_nodes_pods_is_undone_though_the_node_itself_is_answered(live, site):
+    dns = live(site)
+    before = dns.snapshot()
+    dns.has_no_dns = lambda node: node == "agent1" and dns.objects[names.DEPLOYMENT]["spec"]["replicas"] == 3
+    words = closing_words(dns)
+    assert "failed its verification. Queries from pods on agent1 to the DNS Service fail" in words
+    assert words.endswith("The last good state is back. DNS answers.")
+    assert (dns.snapshot(), dns.leftovers) == (before, [])
+
+
+def test_an_undo_that_does_not_bring_dns_back_is_not_called_good(live):
+    dns = live(KUBEADM)
+    play = dns.start().applied()
+    dns.has_no_dns = lambda node: node == "agent1"
+    play.to_the_end()
+    assert "The earlier objects are back. DNS does not answer as it should now. Queries from pods on agent1" in (
+        play.closing_words()
+    )
+
+
+def test_after_an_undo_no_replica_stays_where_one_did_harm_though_retries_now_hide_that(live):
+    dns = live(KUBEADM)
+    (free,) = {node.name for node in KUBEADM.nodes} - set(dns.placement)
+    dns.has_no_dns = lambda node: node == free and dns.objects[names.DEPLOYMENT]["spec"]["replicas"] == 3
+    play = dns.start().applied()
+    make_pod, places = dns._make_pod, iter([{"nodeName": free}])
+    dns._make_pod = lambda workload: make_pod(workload, **next(places, {"nodeName": "server1"}))
+    play.to_the_end()
+    assert (next(places, None), free in dns.placement) == (None, False)
+
+
+def test_lookups_that_need_a_retry_after_an_undo_are_in_the_closing_words(live):
+    play = live(KUBEADM).start(upstreams=[DEAD_UPSTREAM], canary=False)
+    play.to_the_end()
+    play.run.probing.of_pods["agent1"]["failed_first_tries"] = 2
+    assert re.search(r"DNS answers, but 2 of \d+ queries from a pod on agent1 failed at the", play.closing_words())
+
+
+def test_an_undo_replaces_pods_that_a_lagging_kubelet_has_started_on_the_failed_corefile(live):
+    dns = live(K3S)
+    dns.run()
+    play = dns.start(upstreams=[DEAD_UPSTREAM], canary=False).applied()
+    dns.caught_up_at, fresh_at = dns.clock.elapsed + 120, dns.clock.elapsed + 40
+
+    def has_failed_corefile(name):
+        return dns._born.get(name, 0) < fresh_at
+
+    dns.log = lambda pod, _container, **_options: f"Running configuration MD5 = {has_failed_corefile(pod.name)}"
+    play.to_the_end()
+    assert ([has_failed_corefile(name_of(pod)) for pod in dns.serving], dns.cut_off) == ([False] * 3, [])
+
+
+@pytest.mark.parametrize("canary", [True, False])
+def test_a_new_corefile_waits_for_lagging_kubelets_where_the_old_pods_cannot_reload_it(live, monkeypatch, canary):
+    dns = live(K3S)
+    dns.run()
+    dns.caught_up_at, old, sleep, meanwhile = dns.clock.elapsed + 60, dns.corefile, dns.clock.sleep, set()
+
+    def watching(seconds):
+        meanwhile.update([dns.corefile] * (dns.clock.elapsed < dns.caught_up_at))
+        sleep(seconds)
+
+    monkeypatch.setattr(dns.clock, "sleep", watching)
+    assert not dns.run(log_queries=True, canary=canary).problems
+    assert meanwhile == {old}
+    assert min(dns._born[name_of(pod)] for pod in dns.serving) >= dns.caught_up_at
+
+
+def test_kubelets_that_lag_for_no_known_reason_are_waited_for(live):
+    dns = live(K3S)
+    dns.run()
+    fresh_at = dns.clock.elapsed + 100
+
+    def has_new_corefile(name):
+        return "canary" in name or dns._born.get(name, 0) >= fresh_at
+
+    dns.log = lambda pod, _container, **_options: f"Running configuration MD5 = {has_new_corefile(pod.name)}"
+    assert not dns.run(log_queries=True).problems
+    assert [has_new_corefile(name_of(pod)) for pod in dns.serving] == [True] * 3
+
+
+def test_pods_that_had_no_dns_before_block_no_change_and_are_reported(live):
+    dns = live(KUBEADM)
+    dns.has_no_dns = lambda node: node == "agent1"
+    assert "Note: Queries from pods on agent1 to the DNS Service fail" in closing_words(dns)
+
+
+def test_what_a_killed_run_took_from_the_pods_is_no_earlier_fault(live):
+    dns = live(KUBEADM)
+    dns.has_no_dns = lambda node: node == "agent1" and dns.objects[names.DEPLOYMENT]["spec"]["replicas"] == 3
+    dns.start().applied()
+    assert "failed its verification" in closing_words(dns)
+    assert dns.leftovers == []
+
+
+@pytest.mark.parametrize("site", [K3S, KUBEADM], ids=["k3s", "kubeadm"])
+def test_the_names_of_a_killed_runs_change_are_not_missed_once_it_is_undone(live, site):
+    dns = live(site)
+    bad = {"upstreams": [DEAD_UPSTREAM], "static_hosts": {"new.lan": "192.0.2.7"}, "canary": False}
+    dns.start(**bad).applied()
+    assert closing_words(dns, **bad).endswith("The last good state is back. DNS answers.")
+
+
+def test_nor_is_the_address_that_only_its_rewrite_gave(live):
+    dns = live(K3S)
+    answer, name, target = dns.answer, b"\x03api\x03lan", b"\x0akubernetes\x07cluster"
+
+    def rewriting(sent, corefile, fails):
+        if name not in sent or "api.lan" not in corefile:
+            return answer(sent, corefile, fails)
+        message = answer(sent.replace(name, target), corefile, fails)[2:].replace(target, name)
+        return len(message).to_bytes(2, "big") + message
+
+    dns.answer = rewriting
+    rewrite = {"from": "api.lan", "to": "kubernetes.default.svc.cluster.local"}
+    bad = {"upstreams": [DEAD_UPSTREAM], "rewrites": [rewrite], "canary": False}
+    dns.start(**bad).applied()
+    assert closing_words(dns, **bad).endswith("The last good state is back. DNS answers.")
+
+
+@pytest.mark.parametrize(("batch", "room"), [(2, 1000), (20, 1)], ids=["batch", "quota"])
+def test_every_node_is_asked_twice_with_no_more_pods_at_once_than_may_be(live, monkeypatch, batch, room):
+    monkeypatch.setattr(probe_pods, "BATCH", batch)
+    dns = live(KUBEADM)
+    counts = counting_probes(dns, room)
+    assert "Pods on 3 nodes got the right answer to 12 of 12 queries." in closing_words(dns)
+    assert (len(counts), max(counts), dns.leftovers) == (6, min(batch, room), [])
+
+
+def test_where_no_probe_pod_may_run_the_summary_says_what_is_not_proved(live):
+    dns = live(KUBEADM)
+    dns.denial = lambda pod: "denied by a policy" * is_probe(pod)
+    words = closing_words(dns)
+    assert "Not proved from a pod on agent1, server1, server2. denied by a policy. The nodes' own queries" in words
+    assert "Pods on" not in words
+
+
+def test_a_change_that_alters_no_nodes_path_makes_no_pod(live):
+    dns = live(KUBEADM)
+    dns.run()
+    dns.delete(names.BUDGET)
+    counts = counting_probes(dns)
+    assert (bool(dns.run().run.intent.lines), counts) == (True, [])
+
+
+def test_the_pods_of_a_killed_run_are_cleared_wherever_they_are(live):
+    dns = live(WITH_A_SHOP)
+    dns.start(probe_namespace="shop").applied()
+    assert {pod["metadata"]["namespace"] for pod in dns.pods if is_probe(pod)} == {"shop"}
+    assert not dns.run().problems
+    assert dns.leftovers == []
+
+
+@pytest.mark.parametrize("variables", [{}, {"upstreams": [DEAD_UPSTREAM], "canary": False}], ids=["kept", "undone"])
+def test_no_pod_is_deleted_by_force(live, variables):
+    dns = live(KUBEADM)
+    dns.start(**variables).applied()
+    dns.run(**ROOMY, **variables)
+    assert (dns.forced, dns.leftovers) == ([], [])
+
+
+@pytest.mark.parametrize("variables", [{}, {"probe_namespace": "shop", "canary": False}], ids=["beside", "elsewhere"])
+def test_the_change_begins_when_the_temporary_pods_have_freed_their_room(live, variables):
+    dns = live(WITH_A_SHOP)
+    dns.start(**variables).through("canary")
+    assert temporary_pods(dns) == []
+
+
+@pytest.mark.parametrize("namespace", ["kube-system", "shop"])
+@pytest.mark.parametrize("variables", [{}, {"upstreams": [DEAD_UPSTREAM], "canary": False}], ids=["kept", "undone"])
+def test_a_run_ends_when_its_pods_are_gone(live, namespace, variables):
+    dns = live(WITH_A_SHOP)
+    dns.run(probe_namespace=namespace, **variables)
+    assert temporary_pods(dns) == []
+
+
+def test_a_pod_that_a_lost_node_never_stops_holds_up_no_change(live, monkeypatch):
+    dns = live(KUBEADM)
+    run_pod = dns._run_pod
+    monkeypatch.setattr(dns, "_run_pod", lambda pod: (is_probe(pod) and is_stopping(pod)) or run_pod(pod))
+    assert not dns.run().problems
+    assert any(map(is_probe, dns.pods))
+
+
+def test_a_missing_probe_namespace_is_refused_before_any_change(live):
+    dns = live(KUBEADM)
+    with pytest.raises(DnsError, match=r"namespace shop does not exist. Correct cluster_dns_probe_namespace"):
+        dns.start(probe_namespace="shop")
+    assert dns.written == []
+
+
+def meddling(dns, monkeypatch, ref, times):
+    """Another writer that puts the object back as it is now, a second after each change to it."""
+    before, sleep, left = dns.get(ref), dns.clock.sleep, [times]
+
+    def meanwhile(seconds):
+        sleep(seconds)
+        if left[0] and any(dns.get(ref).get(part) != before.get(part) for part in ("spec", "data")):
+            left[0] -= 1
+            dns.create(before)
+
+    monkeypatch.setattr(dns.clock, "sleep", meanwhile)
+
+
+@pytest.mark.parametrize(("site", "ref"), [(K3S, names.CONFIG_MAP), (K3S, names.SERVICE), (KUBEADM, names.DEPLOYMENT)])
+def test_what_another_writer_puts_back_is_applied_again(live, monkeypatch, site, ref):
+    dns = live(site)
+    meddling(dns, monkeypatch, ref, times=1)
+    assert f"Another writer changed {ref} during the run, so the plan was applied again." in closing_words(dns)
+    assert str(ref) not in dns.start().run.touched
+
+
+def test_a_bad_change_is_not_verified_on_the_old_state_that_another_writer_has_put_back(live, monkeypatch):
+    dns = live(K3S)
+    dns.run()
+    meddling(dns, monkeypatch, names.CONFIG_MAP, times=1)
+    assert "failed its verification" in closing_words(dns, upstreams=[DEAD_UPSTREAM], canary=False)
+
+
+def test_a_writer_that_never_stops_fails_the_run(live, monkeypatch):
+    dns = live(K3S)
+    meddling(dns, monkeypatch, names.CONFIG_MAP, times=100)
+    assert f"FAILED: Another writer keeps changing {names.CONFIG_MAP}" in closing_words(dns)
+
+
+def test_a_change_during_the_verification_voids_it(live):
+    dns = live(KUBEADM)
+    play = dns.start(**ROOMY).applied()
+    dns.create(KUBEADM.objects[names.DEPLOYMENT])
+    assert "during the verification, so the queries prove nothing" in play.to_the_end().failure
+
+
+def test_a_change_after_the_verification_is_repaired_at_the_end(live):
+    dns = live(KUBEADM)
+    play = dns.start(**ROOMY).applied()
+    assert not play.through("keep").problems
+    dns.create(KUBEADM.objects[names.DEPLOYMENT])
+    assert not play.to_the_end().problems
+    assert {pod["spec"]["containers"][0]["resources"]["limits"]["memory"] for pod in dns.serving} == {"512Mi"}
+
+
+def test_an_installers_corefile_that_changes_in_the_run_fails_it_and_stays(live):
+    dns = live(KUBEADM)
+    play, theirs = dns.start().applied(), dns.corefile.replace("cache 30", "cache 60")
+    dns.edit(names.CONFIG_MAP, {"data": {"Corefile": theirs}})
+    assert "Another writer has changed the Corefile" in play.to_the_end().failure
+    assert dns.corefile == theirs
+
+
+def test_pods_that_have_loaded_another_corefile_than_the_canary_are_replaced(live, monkeypatch):
+    dns, stale = live(K3S), set()
+
+    def log(pod, _container, **_options):
+        if not stale and "canary" not in pod.name:
+            stale.update(map(name_of, dns.serving))
+        return f"[INFO] plugin/reload: Running configuration SHA512 = {'old' if pod.name in stale else 'new'}"
+
+    monkeypatch.setattr(dns, "log", log)
+    assert not dns.run().problems
+    assert stale
+    assert stale.isdisjoint(map(name_of, dns.serving))
+
+
+def test_an_edit_that_the_plan_has_no_say_in_is_no_deviation(live):
+    dns = live(KUBEADM)
+    play = dns.start().applied()
+    dns.edit(names.DEPLOYMENT, pod_patch(hostAliases=[{"ip": "192.0.2.1", "hostnames": ["a"]}]))
+    assert not play.to_the_end().problems
