@@ -19,7 +19,7 @@ from ..module_utils._plan.inputs import Templates
 from ..module_utils._report.outcome import conclude
 from ..module_utils._settings.settings import Settings
 from ..module_utils._workflow.connection import connect
-from ..module_utils._workflow.engine import Done, Files, Next, Proceed, Returned, advance
+from ..module_utils._workflow.engine import Next, Returned, advance
 from ..module_utils._workflow.phases import Step
 from ..module_utils._workflow.planning import Request
 from ..module_utils._workflow.state import State
@@ -51,19 +51,17 @@ class ActionModule(Action):
         credentials, known_problems = surveys.credentials(request.settings), len(state.problems)
         self._prepare_process()
         with progress_lines() as report_progress:
-            step = Step(
-                state,
-                request,
-                functools.partial(connect, state, request, credentials, report_progress),
-                report_progress,
-            )
+            connector = functools.partial(connect, state, request, credentials, report_progress)
+            step = Step(state, request, connector, report_progress)
             following = advance(step, returned)
         for line in step.announcements:
             Display().display(line, color=constants.COLOR_CHANGED)
-        if state.problems[known_problems:] and not isinstance(following, Done):
+        if state.problems[known_problems:] and following.task_file:
             Display().display(str(state.problems[known_problems]), color=constants.COLOR_ERROR)
-        result = {"changed": step.changed, "diff": step.diffs, "state": state.dump()}
-        return dict(plain(result | _next_task(following, step, selection)))
+        if following.failure:
+            raise DnsError(following.failure)
+        result = _for_the_hosts(following, state, selection) if following.task_file else _ending(step)
+        return dict(plain({"changed": step.changed, "diff": step.diffs, "state": state.dump(), **result}))
 
     def _request(self, state: State, surveys: Surveys, selection: Selection, task_vars: Vars) -> Request:
         settings = Settings(**surveys.settings())
@@ -89,25 +87,17 @@ class ActionModule(Action):
         tempfile.tempdir = constants.DEFAULT_LOCAL_TMP
 
 
-def _next_task(following: Next, step: Step, selection: Selection) -> Vars:
-    """The role's task file that follows, and what it needs."""
-    if isinstance(following, Done):
-        return _ending(following, step)
-    if isinstance(following, Files):
-        return {"next": "files", "call": vars(following.call), "title": "Check that every server has done its part"}
-    if not isinstance(following, Proceed):
-        return {"next": "run"}
-    if following.probing is None:
-        return {"next": "step", "title": following.title}
-    # Files are written by delegation, so any one host can carry the run. After a restart, all are read again.
-    hosts = [*(selection.members if step.state.restarts_servers else ()), *following.probing.hosts]
-    probe = {"request": following.probing.request, "chosen": following.probing.hosts}
-    return {"next": "probe", "title": following.title, "probe": probe, "hosts": hosts or selection.leaders[:1]}
+def _for_the_hosts(following: Next, state: State, selection: Selection) -> Vars:
+    result: Vars = {"next": following.task_file, "title": following.title, "call": next(map(vars, state.calls), None)}
+    if following.task_file == "probe" and state.run:
+        probing = state.run.probing
+        # Files are written by delegation, so any one host can carry the run. After a restart, all are read again.
+        hosts = [*(selection.members if state.restarts_servers else ()), *probing.hosts] or selection.leaders[:1]
+        result |= {"probe": {"request": probing.request, "chosen": probing.hosts}, "hosts": hosts}
+    return result
 
 
-def _ending(done: Done, step: Step) -> Vars:
-    if done.failure:
-        raise DnsError(done.failure)
+def _ending(step: Step) -> Vars:
     settings = step.request.settings
     outcome = conclude(step.state, settings, step.request.check_mode)
     if outcome.lines:

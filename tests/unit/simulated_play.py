@@ -11,10 +11,8 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._dns.results im
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Obj
 from ansible_collections.clusterdns.coredns.plugins.module_utils._report.outcome import conclude
 from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.engine import (
-    Done,
     Next,
     Returned,
-    Survey,
     advance,
 )
 from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.phases import Step
@@ -29,7 +27,7 @@ class Play:
         self._cluster = cluster
         self._request = replace(cluster.site._request(restoring, variables), check_mode=check_mode)
         self.state = State("restore" if restoring else "site", process_name(os.getpid()))
-        self.next: Next = Survey()
+        self.next = Next("run")
         self.diffs = self.turn().diffs
 
     @property
@@ -42,17 +40,17 @@ class Play:
 
     @property
     def has_ended(self) -> bool:
-        return isinstance(self.next, Done)
+        return not self.next.task_file
 
     def turn(self) -> Step:
         """One task on the controller, with only what a registered variable would bring it, and the hosts' before it."""
         cluster = self._cluster
-        if isinstance(self.next, Survey):
+        if self.next.task_file == "run":
             self._request = replace(self._request, servers=cluster.servers.surveyed())
         self.state = State.load(self.state.dump())
         step = Step(self.state, self._request, cluster.connect, lambda _text: None)
         self.next = advance(step, Returned(self._probes, cluster.servers.call))
-        if isinstance(self.next, Done) and self.next.failure:
+        if self.next.failure:
             raise DnsError(self.next.failure)
         return step
 

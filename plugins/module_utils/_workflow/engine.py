@@ -6,7 +6,7 @@ import math
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, Union
+from typing import Literal, NamedTuple
 
 from .._checks.verdict import Probes
 from .._common.errors import DnsError, Interrupted, Problem
@@ -15,7 +15,7 @@ from .._common.text import sentences
 from .._plan.file_plan import RoleCall
 from . import change, inspect
 from .phases import END, STOP, ServerWork, Step, Work
-from .state import INSPECTIONS, Probing, State
+from .state import INSPECTIONS, State
 
 
 class Returned(NamedTuple):
@@ -26,27 +26,14 @@ class Returned(NamedTuple):
     failures: Callable[[RoleCall], dict[str, str]]
 
 
-class Survey(NamedTuple):
-    """The servers are read again."""
-
-
-class Proceed(NamedTuple):
-    """The next task follows at once, or after the nodes' queries."""
-
-    title: str
-    probing: Probing | None
-
-
-class Files(NamedTuple):
-    call: RoleCall
-
-
-class Done(NamedTuple):
+class Next(NamedTuple):
+    # The role's task file: the servers are read again, a phase follows at once or after the nodes' queries, or the
+    # first of the state's calls is made. It is empty when the run is done.
+    task_file: Literal["run", "step", "probe", "files", ""]
+    # That of the task which calls the engine next.
+    title: str = ""
     # Set if the run had to stop short of its report.
     failure: str = ""
-
-
-Next = Union[Survey, Proceed, Files, Done]
 
 
 def advance(step: Step, returned: Returned) -> Next:
@@ -55,7 +42,7 @@ def advance(step: Step, returned: Returned) -> Next:
     phase = _table(state)[state.phase]
     try:
         following = _attempt(step, phase, returned)
-        if isinstance(phase, Work) and state.lock_holder and not isinstance(following, Done):
+        if isinstance(phase, Work) and state.lock_holder and following.task_file:
             _extend_lock(step)
     except Interrupted as error:
         # There is no API to go on with, or the cluster is another run's now.
@@ -89,20 +76,20 @@ def _attempt(step: Step, phase: Work | ServerWork, returned: Returned) -> Next:
 def _enter(state: State, name: str) -> Next:
     state.phase = name
     if name in (END, STOP):
-        return Done()
+        return Next("")
     phase = _table(state)[name]
     if isinstance(phase, ServerWork):
         state.calls, state.failed_servers = list(phase.calls(state.change.plan)), {}
         return _after_call(state, phase, {})
     if name == "plan":
-        return Survey()
-    return Proceed(phase.title, state.run.probing if state.run and phase.after_probe else None)
+        return Next("run")
+    return Next("probe" if phase.after_probe else "step", phase.title)
 
 
 def _after_call(state: State, phase: ServerWork, failures: dict[str, str]) -> Next:
     state.failed_servers |= failures
     if state.calls and (phase.persists or not failures):
-        return Files(state.calls[0])
+        return Next("files", "Check that every server has done its part")
     if state.failed_servers and phase.failure:
         each = "; ".join(f"{host} {problem}" for host, problem in state.failed_servers.items())
         state.problems.append(Problem(phase.failure.format(each)))
@@ -136,8 +123,8 @@ def _release_lock(step: Step) -> None:
         step.state.problems.append(Problem(cause, "It lapses by itself."))
 
 
-def _stopped(state: State, phase: Work | ServerWork) -> Done:
-    return Done(sentences(*map(str, state.problems), phase.left_behind if isinstance(phase, Work) else ""))
+def _stopped(state: State, phase: Work | ServerWork) -> Next:
+    return Next("", failure=sentences(*map(str, state.problems), phase.left_behind if isinstance(phase, Work) else ""))
 
 
 def _problem_of(error: Exception) -> Problem:
