@@ -1,10 +1,8 @@
 BIN := $(CURDIR)/.venv/bin
 # The lab needs root.
-AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,FAULTS,LAB_COREDNS) env PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,FAULTS,LAB_COREDNS,SEED,THOROUGH) env PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests
 # Lab tests mostly wait, so several labs share the processors.
 LABS ?= 4
-# THOROUGH=1 adds further variants, for which CI has no time.
-SELECTED := $(if $(THOROUGH),, and not thorough)
 PYTHON_VERSION = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_python_version())')
 NEWEST_PYTEST := PATH="$(CURDIR)/.venv-newest/bin:$$PATH" pytest -q -n 2 -m "not lab"
 CLIENT_TESTS := $(addprefix tests/unit/plugins/module_utils/_kube/,test_api.py test_connecting.py)
@@ -58,10 +56,10 @@ sanity-full: venv
 	scripts/sanity
 
 lab-test: venv-oldest venv-newest
-	$(AS_ROOT) $(BIN)/pytest -p no:cacheprovider -v --durations=10 -n $(LABS) --dist loadfile --no-loadscope-reorder \
-		-m "not alone$(SELECTED)" tests/integration tests/lab/tests tests/unit/test_real_coredns.py tests/unit/test_alert_rules.py \
+	$(AS_ROOT) $(BIN)/pytest -p no:cacheprovider -v --in-turns --durations=10 -n $(LABS) --dist loadfile --no-loadscope-reorder \
+		-m "not alone" tests/integration tests/lab/tests tests/unit/test_real_coredns.py tests/unit/test_alert_rules.py \
 		--ignore tests/lab/tests/unit
-	$(AS_ROOT) $(BIN)/pytest -p no:cacheprovider -v -m "alone$(SELECTED)" tests/integration
+	$(AS_ROOT) $(BIN)/pytest -p no:cacheprovider -v --in-turns -m alone tests/integration
 
 demo: venv
 	$(AS_ROOT) $(BIN)/python -m bench.demo

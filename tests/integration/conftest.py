@@ -1,8 +1,11 @@
 """Each test module names its lab in SHAPE, and gets it in the stock state. Its tests share it, in order."""
 
+import os
+
 import pytest
 from lab.tests.keeper import keeper
 
+from integration import sample
 from integration.dns_state import DnsState
 from integration.playbooks import Playbooks
 
@@ -58,7 +61,19 @@ ORDER = [
 ]
 
 
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    parser.addoption("--in-turns", action="store_true", help="run only the thorough tests whose turn it is")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if terminalreporter.stats.keys() & {"failed", "error"}:
+        terminalreporter.write_line(f"SEED={sample.SEED} in the environment runs this sample again.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--in-turns") and not os.environ.get("THOROUGH"):
+        config.hook.pytest_deselected(items=[item for item in items if not sample.is_due(item)])
+        items[:] = filter(sample.is_due, items)
     ranks = {name: rank for rank, name in enumerate(ORDER)}
     items.sort(key=lambda item: ranks.get("/".join(item.path.parts[-2:]), -1))
 

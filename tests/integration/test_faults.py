@@ -1,4 +1,4 @@
-"""A fault comes before each task of a change in turn. FAULTS=all runs every case, and a number seeds another sample."""
+"""A fault comes before each task of a change in turn. FAULTS=all runs every case, and not only a sample."""
 
 import itertools
 import os
@@ -8,6 +8,7 @@ import time
 import pytest
 
 from integration.playbooks import ALL_IS_BACK, finish, kill, resume
+from integration.sample import SEED
 
 SHAPE = {"servers": 2, "agents": 0}
 AWAY_SECONDS = 20
@@ -41,10 +42,9 @@ FAULTS = ("kill", "restart", "api-away")
 
 def cases():
     points = [(change, index) for change, tasks in TASKS.items() for index in range(FIRST[change], len(tasks))]
-    seed = os.environ.get("FAULTS", "1")
-    if seed == "all":
+    if os.environ.get("FAULTS") == "all":
         return [(fault, *point) for fault in FAULTS for point in points]
-    chance = random.Random(int(seed))
+    chance = random.Random(SEED)
     return [(fault, *chance.choice(points[FIRST["bad"] :])) for fault in FAULTS]
 
 
