@@ -1,4 +1,4 @@
-"""The calls into Ansible that it does not document. Each has a test in tests/unit/roles/test_plays.py."""
+"""The calls into Ansible that it does not document. tests/unit/roles/test_plays.py fails if a release changes one."""
 
 from __future__ import annotations
 

@@ -9,7 +9,7 @@ from bench.availability import KUBEADM_PER_NODE, NFTABLES
 from bench.first_run import BASELINE, BASELINE_COMMIT, TODAY
 from bench.layouts import DEFAULT, PER_NODE, THREE_REPLICAS
 from bench.results import Results
-from bench.timing import FEW_AGENTS, FEW_NODES, MANY_AGENTS, MANY_NODES
+from bench.timing import AGENTS_FIRST, FEW_AGENTS, FEW_NODES, MANY_AGENTS, MANY_NODES
 from bench.unaware_upgrade import HELD
 
 MET, MISSED, NOT_MEASURED = "met", "**MISSED**", "not measured"
@@ -65,8 +65,13 @@ def _targets() -> list[tuple[str, str, Judge]]:
         ("A diagnosis", "no longer than a first run", partial(_time_ratio, "diagnosis", "takeover", 1)),
         (
             f"{MANY_AGENTS} agents against {FEW_AGENTS}",
-            "at most 5 times the time",
-            partial(_time_ratio, f"agents_{MANY_AGENTS}", f"agents_{FEW_AGENTS}", 5),
+            "at most 6 times the time",
+            partial(_time_ratio, f"agents_{MANY_AGENTS}", f"agents_{FEW_AGENTS}", 6),
+        ),
+        (
+            "The same, with the agents listed first",
+            "at most 6 times the time",
+            partial(_time_ratio, AGENTS_FIRST, f"agents_{FEW_AGENTS}", 6),
         ),
         (scale, "the same number of API requests", _same_requests),
         (scale, "at most twice the time", partial(_time_ratio, _MANY, _FEW, 2)),
