@@ -1,8 +1,87 @@
 ---
 argument_specs:
   main:
-    short_description: Put the rendered CoreDNS manifest onto a k3s server
+    short_description: Give a k3s server a redundant CoreDNS before k3s first starts
     description:
-      - One step of the role C(clusterdns.coredns.cluster_dns). It refuses direct use, since out of order it would
-        delete the cluster's DNS.
-    options: {}
+      - It writes the manifest that C(render.yml) would, and turns the built-in add-on off as C(k3s_addon) does.
+      - It reads every variable of C(clusterdns.coredns.cluster_dns) that shapes the manifest, and not only those below.
+      - Once k3s has started on any server, it refuses every change. Use C(clusterdns.coredns.cluster_dns) then.
+    options:
+      k3s_manifest_state:
+        description: C(present) writes C(coredns-ha.yaml). C(absent) removes it, and leaves the add-on off.
+        type: str
+        choices: [present, absent]
+        default: present
+      cluster_dns_image:
+        description: The CoreDNS image, best the one that your k3s release bundles. C(present) requires it.
+        type: str
+      cluster_dns_render_addresses:
+        description: The addresses of the DNS Service. They must be those of k3s's C(--cluster-dns).
+        type: list
+        elements: str
+        default: [10.43.0.10]
+      cluster_dns_render_domain:
+        description: The cluster domain. It must be that of k3s's C(--cluster-domain).
+        type: str
+        default: cluster.local
+      cluster_dns_k3s_disable_method:
+        description: >-
+          C(skip_file) masks the add-on with C(coredns.yaml.skip), and C(config) also disables it in a config drop-in.
+          C(auto) is C(skip_file), but C(config) where the drop-in exists or the installer empties the manifests
+          directory.
+        type: str
+        default: auto
+      cluster_dns_k3s_data_dir:
+        description: >-
+          The data directory of k3s, if neither its service, its config files nor C(k3s_server_location) shows it.
+        type: path
+      cluster_dns_server_hosts:
+        description: >-
+          The servers of this cluster, as host patterns. By default, the installer's group or the play's hosts.
+        type: list
+        elements: str
+        default: []
+
+  skip:
+    short_description: Write coredns-ha.yaml.skip
+    description: &step
+      - A step of the role C(clusterdns.coredns.cluster_dns). It checks nothing, and out of order it can delete the
+        cluster's DNS. Use C(main) in your own play.
+    options: &servers
+      k3s_manifest_servers:
+        description: The servers, on which the task runs by delegation.
+        type: list
+        elements: dict
+        required: true
+        options:
+          host: &host {description: Its name in the inventory., type: str, required: true}
+          directory: &directory {description: The directory of the file., type: path, required: true}
+
+  unskip:
+    short_description: Remove coredns-ha.yaml.skip
+    description: *step
+    options: *servers
+
+  touch:
+    short_description: Make k3s look at coredns-ha.yaml again
+    description: *step
+    options: *servers
+
+  remove:
+    short_description: Remove coredns-ha.yaml
+    description: *step
+    options: *servers
+
+  write:
+    short_description: Write coredns-ha.yaml
+    description: *step
+    options:
+      k3s_manifest_servers:
+        description: The servers, on which the task runs by delegation.
+        type: list
+        elements: dict
+        required: true
+        options:
+          host: *host
+          directory: *directory
+          content: {description: The manifest., type: str, required: true}

@@ -1,7 +1,7 @@
 ---
 galaxy_info:
   author: clusterdns.coredns maintainers
-  description: Put the rendered CoreDNS manifest onto a k3s server
+  description: Give a k3s server a redundant CoreDNS before k3s first starts
   license: GPL-3.0-or-later
   min_ansible_version: "2.18"
 dependencies: []

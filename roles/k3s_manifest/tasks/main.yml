@@ -1,7 +1,17 @@
 ---
-- name: Refuse direct use
-  ansible.builtin.fail:
-    msg: >-
-      This role holds steps of clusterdns.coredns.cluster_dns, which calls them in the order of its plan. Out of order
-      they could delete the cluster's DNS. Use clusterdns.coredns.cluster_dns instead.
-  run_once: true
+- name: Refuse a manifest beside the add-on
+  ansible.builtin.assert:
+    that: k3s_manifest_state != 'present' or k3s_addon_state | default('present') != 'absent'
+    fail_msg: >-
+      k3s_manifest_state is present and k3s_addon_state is absent, but our manifest and k3s's add-on would undo each
+      other. Give both the same state.
+    quiet: true
+  any_errors_fatal: true
+
+- name: Prepare a server on which k3s has not started
+  ansible.builtin.import_role:
+    name: clusterdns.coredns.k3s_addon
+    tasks_from: alone.yml
+  vars:
+    __k3s_addon_role: k3s_manifest
+    __k3s_addon_state: "{{ k3s_manifest_state }}"

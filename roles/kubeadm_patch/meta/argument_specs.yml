@@ -6,3 +6,31 @@ argument_specs:
       - One step of the role C(clusterdns.coredns.cluster_dns). It refuses direct use, since only a verified
         change may reach the patch.
     options: {}
+
+  remove:
+    short_description: Remove the patch
+    description: &step
+      - A step of the role C(clusterdns.coredns.cluster_dns). It checks nothing, so do not call it yourself.
+    options:
+      kubeadm_patch_servers:
+        description: The control plane nodes, on which the task runs by delegation.
+        type: list
+        elements: dict
+        required: true
+        options:
+          host: &host {description: Its name in the inventory., type: str, required: true}
+          directory: &directory {description: The patch directory., type: path, required: true}
+
+  write:
+    short_description: Write the patch
+    description: *step
+    options:
+      kubeadm_patch_servers:
+        description: The control plane nodes, on which the tasks run by delegation.
+        type: list
+        elements: dict
+        required: true
+        options:
+          host: *host
+          directory: *directory
+          content: {description: The patch., type: str, required: true}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,11 +11,13 @@ import pytest
 import yaml
 from unit.role_files import ROLES
 
+# These serve a role that is used alone. cluster_dns calls all the others.
+NOT_STEPS = ("main", "alone", "plan", "refuse")
 ENTRY_POINTS = sorted(
     path
     for role in ("k3s_addon", "k3s_manifest", "kubeadm_patch")
     for path in (ROLES / role / "tasks").glob("*.yml")
-    if path.stem != "main"
+    if path.stem not in NOT_STEPS
 )
 
 
@@ -23,12 +26,21 @@ def test_every_task_registers_where_the_run_looks_for_failures(path):
     assert {task.get("register") for task in yaml.safe_load(path.read_text())} == {f"{path.parts[-3]}_result"}
 
 
+@pytest.mark.parametrize("path", ENTRY_POINTS, ids=lambda path: f"{path.parts[-3]}/{path.stem}")
+def test_the_argument_spec_has_just_the_fields_that_the_tasks_use(path):
+    role = path.parts[-3]
+    specs = yaml.safe_load((ROLES / role / "meta/argument_specs.yml").read_text())["argument_specs"]
+    used = set(re.findall(rf"__{role}_server\.(\w+)", path.read_text()))
+    assert set(specs[path.stem]["options"][f"{role}_servers"]["options"]) == used
+
+
 def test_new_directories_get_their_modes_whatever_the_umask_and_old_ones_keep_theirs(tmp_path):
     work = {
         ("k3s_addon", "disable"): "etc/config.yaml.d",
         ("k3s_addon", "directory"): "a b/k3s/server/manifests",
         ("kubeadm_patch", "write"): "kubernetes/patches",
     }
+    content = {"kubeadm_patch": {"content": "a"}}
     old = [tmp_path / "old" / path for path in (*work.values(), "a b/k3s")]
     for directory in old:
         directory.mkdir(parents=True, exist_ok=True)
@@ -38,7 +50,7 @@ def test_new_directories_get_their_modes_whatever_the_umask_and_old_ones_keep_th
             "include_role": {"name": str(ROLES / role), "tasks_from": name},
             "vars": {
                 f"{role}_servers": [
-                    {"host": "localhost", "directory": f"{tmp_path}/{age}/{path}", "content": "a"}
+                    {"host": "localhost", "directory": f"{tmp_path}/{age}/{path}", **content.get(role, {})}
                     for age in ("new", "old")
                 ]
             },
