@@ -1,16 +1,18 @@
-"""The Molecule scenarios and the installed collection. To save time, they build on the cluster of "default"."""
+"""The Molecule scenarios and the installed collection. To save time, each test builds on the cluster of the last."""
 
 import json
 import subprocess
+import threading
 
 import pytest
 import yaml
 from lab.machine import CHECKOUT
+from lab.waiting import wait_for
 from unit import galaxy
 
 from integration.playbooks import ENVIRONMENT, Outcome
 
-SHAPE = {"servers": 2, "agents": 0}
+SHAPE = {"servers": 1, "agents": 0}
 OLDEST = CHECKOUT / ".venv-oldest"
 AFTER_AN_INSTALLER = """
 - hosts: k3s_cluster
@@ -56,6 +58,7 @@ def test_default_scenario_on_the_oldest_releases(lab):
     [manifest] = OLDEST.glob("lib/*/site-packages/ansible_collections/kubernetes/core/MANIFEST.json")
     claimed = yaml.safe_load((CHECKOUT / "galaxy.yml").read_text())["dependencies"]["kubernetes.core"]
     assert claimed.startswith(f">={json.loads(manifest.read_text())['collection_info']['version']},")
+    lab.join("server")
     assert_passed(molecule(lab, "default", PATH=f"{OLDEST}/bin:{lab.environment()['PATH']}"))
 
 
@@ -88,7 +91,33 @@ def test_existing_scenario_does_not_pass_without_an_inventory(lab):
     assert "CLUSTER_DNS_INVENTORY" in outcome.output
 
 
-# Last, because it replaces the lab.
-@pytest.mark.thorough
-def test_own_play_scenario(keeper):
-    assert_passed(molecule(keeper.fresh(servers=1, agents=1), "own_play"))
+def test_prepared_scenario_gives_redundant_dns_that_a_run_adopts_without_a_drop(lab, run, dns):
+    lab.reset()
+    assert_passed(molecule(lab, "prepared", **ENVIRONMENT))
+    assert dns.placement == {"server1": 1}
+    agent = lab.join("agent")
+    dns.wait_for_rollout()
+    assert (dns.placement, dns.owners) == (dict.fromkeys(lab.nodes, 2), {"coredns-ha"})
+    dns.wait_for_answer("server1", agent, lab.node(agent).address, seconds=120)
+
+    counts, done = [], threading.Event()
+
+    def watch():
+        wait_for(lambda: counts.append(dns.spec["replicas"]) or done.is_set(), "the end of the run", 900, 0.2)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        with dns.no_lookup_lost():
+            assert run.site().changed
+            lab.restart("server1")
+    finally:
+        done.set()
+        watcher.join()
+    assert (set(counts), sum(dns.placement.values())) == ({4}, 4)
+    assert dns.manifest_checksums() == {lab.get("addon/coredns-ha")["spec"]["checksum"]}
+    assert not run.site().changed
+
+
+def test_own_play_scenario(lab):
+    assert_passed(molecule(lab, "own_play", **ENVIRONMENT))

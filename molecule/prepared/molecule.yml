@@ -1,0 +1,14 @@
+---
+# k3s_addon and k3s_manifest prepare a lab's one server, and then k3s starts on it.
+provisioner:
+  inventory:
+    links:
+      hosts: ${ANSIBLE_INVENTORY}
+scenario:
+  test_sequence:
+    - prepare
+    - converge
+    - side_effect
+    # After the start, as when a play that prepares and installs is run again.
+    - idempotence
+    - verify
