@@ -27,8 +27,7 @@ argument_specs:
       cluster_dns_server_hosts:
         description: >-
           The servers of this cluster, as host patterns. By default, the installer's group or the play's hosts.
-        type: list
-        elements: str
+        type: raw
         default: []
 
   directory:

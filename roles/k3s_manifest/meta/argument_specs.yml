@@ -17,8 +17,7 @@ argument_specs:
         type: str
       cluster_dns_render_addresses:
         description: The addresses of the DNS Service. They must be those of k3s's C(--cluster-dns).
-        type: list
-        elements: str
+        type: raw
         default: [10.43.0.10]
       cluster_dns_render_domain:
         description: The cluster domain. It must be that of k3s's C(--cluster-domain).
@@ -38,8 +37,7 @@ argument_specs:
       cluster_dns_server_hosts:
         description: >-
           The servers of this cluster, as host patterns. By default, the installer's group or the play's hosts.
-        type: list
-        elements: str
+        type: raw
         default: []
 
   skip:

@@ -242,7 +242,7 @@ def test_refusals_that_rest_on_k3s_own_files_show_no_credential(tmp_path, files,
     plan(tmp_path / "one", {}, read=read)
     put(tmp_path / "one", {**files, f"{UNIT}.env": "K3S_TOKEN=SECRET"})
     read({kind: list(found[kind]) for kind in ("patterns", "directories")})
-    (tmp_path / "one.json").write_text(json.dumps(found))
+    (tmp_path / "one.json").write_text(json.dumps({"value": found}))
     show = {"debug": {"var": "hostvars.one"}}
     tasks = [{"block": [{"import_role": {"name": MANIFEST}}], "always": [show]}]
     play = write_play(tmp_path, hosts="one", vars=IMAGE, tasks=tasks)
