@@ -35,7 +35,7 @@ class ApiError(DnsError):
 
     @property
     def is_denial(self) -> bool:
-        """By the user's rights, a quota or an admission rule."""
+        """Whether the user's rights, a quota or an admission rule refused the request."""
         return self.status in (400, 403, 422)
 
 
@@ -52,7 +52,7 @@ class LockLost(Interrupted):
 
 
 def run_all(calls: Iterable[Callable[[], T]]) -> list[T]:
-    """Their results. If any fail, one error names every cause, so that the user need not find them one by one."""
+    """The calls' results. If any fail, one error names every cause, so that the user need not find them one by one."""
     results, problems = [], []
     for call in calls:
         try:

@@ -2,5 +2,5 @@
 
 from __future__ import annotations
 
-# For one call to one host.
+# The time for one call to one host.
 HOST_SECONDS = 60

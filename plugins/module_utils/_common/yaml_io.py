@@ -9,25 +9,28 @@ from typing import Any
 
 from ansible.module_utils.common.yaml import SafeLoader
 
-# The Kubernetes client depends on it, and _api reports that one as missing.
+# The Kubernetes client depends on PyYAML, so the message about the missing client covers it.
 with contextlib.suppress(ImportError):
     import yaml
 
 
 # Go's YAML parser takes more words for booleans and numbers (y, n, 1e3) than PyYAML quotes by itself.
 _MAY_BE_TYPED = re.compile(r"[yn]|[-+.0-9][-+._0-9a-fox]*", re.IGNORECASE)
-# More than need be, but a manifest that changed its spelling would be written and applied again.
+# This quotes more than it must, but a manifest that changed its spelling would be written and applied again.
 _QUOTED_IN_FILES = re.compile(r"[yYnN]|[-+.0-9].*")
 
 
-def _dumper(quote: str, quoted: re.Pattern[str]) -> Any:
+def _dumper(quote: str, quoted: re.Pattern[str], unsafe: Iterable[str] = ()) -> Any:
+    """Text with one of the `unsafe` marks gets the tag that keeps Ansible from templating it."""
+
     class Dumper(yaml.SafeDumper):
         def ignore_aliases(self, data: Any) -> bool:
             return True
 
     def represent_text(dumper: Any, text: str) -> Any:
         style = "|" if "\n" in text else quote if quoted.fullmatch(text) else None
-        return dumper.represent_scalar("tag:yaml.org,2002:str", text, style=style)
+        tag = "!unsafe" if any(mark in text for mark in unsafe) else "tag:yaml.org,2002:str"
+        return dumper.represent_scalar(tag, text, style=style)
 
     Dumper.add_representer(str, represent_text)
     return Dumper
@@ -68,13 +71,5 @@ def load_documents(text: str) -> list[dict[str, Any]]:
 
 def dump_variables(variables: dict[str, Any]) -> str:
     """For a file of Ansible's, which would take CoreDNS's double braces for a template."""
-    dumper_type = _dumper('"', _QUOTED_IN_FILES)
-    represent_text = dumper_type.yaml_representers[str]
-
-    def represent(dumper: Any, text: str) -> Any:
-        node = represent_text(dumper, text)
-        node.tag = "!unsafe" if any(mark in text for mark in ("{{", "{%", "{#")) else node.tag
-        return node
-
-    dumper_type.add_representer(str, represent)
-    return str(yaml.dump(variables, Dumper=dumper_type, sort_keys=False, width=1 << 20))
+    dumper = _dumper('"', _QUOTED_IN_FILES, unsafe=("{{", "{%", "{#"))
+    return str(yaml.dump(variables, Dumper=dumper, sort_keys=False, width=1 << 20))

@@ -13,6 +13,7 @@ MOST_EXPECTATIONS = 50
 _TYPES = ("A", "AAAA", "CNAME", "NS", "PTR", "SOA", "SRV", "TXT")
 # A pod's resolver tries its search list first for a name with fewer dots.
 _NDOTS = 5
+_target_and_port = matching(r"\S+:[0-9]+", "a target and a port, as in db.example:5432")
 
 
 def as_answered(record: Any, record_type: str, path: str) -> str:
@@ -20,9 +21,7 @@ def as_answered(record: Any, record_type: str, path: str) -> str:
     if record_type in ("A", "AAAA"):
         return ip_address(record, path)
     if record_type == "SRV":
-        target, _colon, port = matching(r"\S+:[0-9]+", "a target and a port, as in db.example:5432")(
-            record, path
-        ).rpartition(":")
+        target, _colon, port = _target_and_port(record, path).rpartition(":")
         return f"{dns_name(target, path)}.:{integer(0, 65535)(port, path)}"
     return text(record, path) if record_type == "TXT" else dns_name(record, path) + "."
 

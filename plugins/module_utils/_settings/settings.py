@@ -21,7 +21,7 @@ COREFILE_PARTS = (
 )
 # The one variable that describes a host rather than the cluster.
 _PER_HOST = ("k3s_data_dir",)
-# Their default gives way to an operator's own value. So the role leaves them unset, and a variable can be told from it.
+# Settings whose default gives way to an operator's own value. The role leaves them unset, to tell a variable from it.
 _DEFAULT_GIVES_WAY = ("lameduck_seconds", "log_queries", "node_loss_toleration_seconds")
 
 
@@ -100,7 +100,7 @@ class Settings:
 
     @property
     def sets_corefile(self) -> bool:
-        """By a variable. The lameduck has a default too."""
+        """Whether a variable does. The lameduck's default does not count."""
         return self.shapes_corefile or any(name in self.explicit for name in ("lameduck_seconds", "log_queries"))
 
 
@@ -159,11 +159,8 @@ def agreed_settings(servers: Mapping[str, Obj], agents: Mapping[str, Obj]) -> Ob
     defaults = asdict(Settings())
     for host, settings in {**servers, **agents}.items():
         for name, value in settings.items():
-            if (
-                value != agreed[name]
-                and name not in (*_PER_HOST, "explicit")
-                and (host in servers or value != defaults[name])
-            ):
+            is_stated = host in servers or value != defaults[name]
+            if is_stated and value != agreed[name] and name not in (*_PER_HOST, "explicit"):
                 raise DnsError(
                     f"{PREFIX}{name} differs between hosts: {json.dumps(agreed[name])[:80]} on {first}, "
                     f"{json.dumps(value)[:80]} on {host}.",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 from collections.abc import Callable, Collection
@@ -10,6 +11,7 @@ from typing import Any, NoReturn, TypeVar
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from .._common.errors import DnsError
+from .._common.text import shortened
 from .._kube.strategy import AUTO, Amount
 
 T = TypeVar("T")
@@ -20,8 +22,7 @@ MOST_REPLICAS = 1000
 
 
 def reject(value: Any, path: str, expected: str) -> NoReturn:
-    shown = json.dumps(value)
-    raise DnsError(f"{path} is {shown if len(shown) <= 80 else shown[:77] + '...'}, but must be {expected}.")
+    raise DnsError(f"{path} is {shortened(json.dumps(value))}, but must be {expected}.")
 
 
 def _whole(value: Any) -> int | None:
@@ -95,10 +96,8 @@ def choice(*choices: str) -> Parser[str]:
 def _structure(value: Any) -> Any:
     """`-e name='{"a": 1}'` arrives as text."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-        try:
+        with contextlib.suppress(ValueError):
             return json.loads(value)
-        except ValueError:
-            return value
     return value
 
 
