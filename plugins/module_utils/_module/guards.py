@@ -20,7 +20,7 @@ def refuse_unknown_format(obj: Obj) -> None:
 
 
 def refuse_during_a_run(api: Api) -> None:
-    """That run would verify, or undo, what it did not plan. Credentials that may not read its lock will do."""
+    """A run of the role would verify, or undo, what it did not plan. Credentials that may not read its lock will do."""
     lease: Obj = {}
     with contextlib.suppress(ApiError):
         lease = dig(api.get(names.LOCK), "spec", default={})

@@ -18,7 +18,7 @@ _PROVIDERS = {
     **{f"kubernetes.azure.com/{name}": _AKS for name in ("agentpool", "cluster", "mode", "role")},
     "cloud.google.com/gke-": _GKE,
 }
-_SETTINGS_HOMES = {
+SETTINGS_HOMES = {
     _AKS: "in the ConfigMap coredns-custom for the Corefile, and in the ConfigMap coredns-autoscaler for the count",
     _GKE: "in the ConfigMap kube-dns for zones and upstreams, and in the ConfigMap kube-dns-autoscaler for the count",
     _OWN: "in its manifests, below /etc/kubernetes/addons on the control plane nodes",
@@ -26,7 +26,7 @@ _SETTINGS_HOMES = {
 
 
 def find_addon_manager(api: Api, objects: Sequence[Obj], nodes: Iterable[Node]) -> str:
-    """The one that keeps any of these. Their label proves nothing alone: kubespray and MicroK8s set it and run none."""
+    """The manager of any of these objects. Their label is no proof: kubespray and MicroK8s set it and run none."""
     if any(labels_of(obj).get("kubernetes.azure.com/managedby") == "aks" for obj in objects):
         return _AKS
     if not any(labels_of(obj).get(_MODE_LABEL) == "Reconcile" for obj in objects):
@@ -36,13 +36,9 @@ def find_addon_manager(api: Api, objects: Sequence[Obj], nodes: Iterable[Node]) 
     return next(provider, "") or (_OWN if api.find("Pod", NAMESPACE, _POD_SELECTOR) else "")
 
 
-def settings_home_under(manager: str) -> str:
-    return _SETTINGS_HOMES.get(manager, "")
-
-
 def refuse_reverted(manager: str, workload: Obj | None) -> None:
     if manager:
         raise DnsError(
             f"{ref_of(workload or {})} belongs to {manager}, which would undo this run within minutes.",
-            f"Its settings belong {settings_home_under(manager)}. The audit and the diagnosis work here too.",
+            f"Its settings belong {SETTINGS_HOMES[manager]}. The audit and the diagnosis work here too.",
         )

@@ -21,7 +21,7 @@ _MOST_KUBELETS = 3
 
 
 def asked_addresses(api: Api, workload: Obj | None, objects: Sequence[Obj], nodes: Sequence[Node]) -> list[str]:
-    """The addresses of that Service. Empty if there is no choice, or if nothing tells."""
+    """The addresses of the Service that pods ask. Empty if there is no choice, or if nothing tells."""
     services = services_of(workload, objects) if workload else []
     if not workload or len(services) < 2:
         return []
@@ -31,7 +31,7 @@ def asked_addresses(api: Api, workload: Obj | None, objects: Sequence[Obj], node
     for address in told:
         reached = [address]
         if address in caches and address not in by_address:
-            # Its -upstreamsvc names a Service too, but is not what its Corefile has to use.
+            # The cache's -upstreamsvc names a Service too, but its Corefile need not use that one.
             reached = forward_targets(_corefile(api, caches[address]), cluster_domain(_corefile(api, workload)))
         if asked := [by_address[each] for each in reached if each in by_address]:
             return addresses_of(asked[0])
@@ -39,7 +39,7 @@ def asked_addresses(api: Api, workload: Obj | None, objects: Sequence[Obj], node
 
 
 def _told_by_kubelets(api: Api, nodes: Sequence[Node]) -> list[str]:
-    """The most common first."""
+    """The nameservers that a few kubelets give their pods, the most common first."""
     sample = [node.name for node in nodes if node.ready][:_MOST_KUBELETS]
     told = Counter(address for name in sample for address in api.kubelet_config(name).get("clusterDNS") or [])
     return [address for address, _count in told.most_common()]

@@ -32,7 +32,7 @@ def locate(objects: Sequence[Obj], dns_addresses: Collection[str] = ()) -> Insta
 
     def rank(workload: Obj) -> tuple[bool, ...]:
         serves = dig(workload, "spec", "replicas") != 0
-        # One that was replaced is often left behind, at 0 and without its Service.
+        # A workload that was replaced is often left behind, at 0 and without its Service.
         in_use = serves or service_of(workload, objects) is not None
         # A CoreDNS that serves something else than the cluster may have the usual name, but not this label.
         labelled = selects({"matchLabels": names.POD_LABELS}, labels_of(workload["spec"]["template"]))
@@ -52,7 +52,7 @@ def addresses_of(service: Obj | None) -> list[str]:
 
 
 def services_of(workload: Obj, objects: Sequence[Obj]) -> list[Obj]:
-    """Those on port 53 in front of its pods. A node-local cache adds one, and an upgrade may leave one behind."""
+    """The Services on port 53 in front of its pods. A node-local cache adds one, and an upgrade may leave one."""
     return [
         obj
         for obj in objects
@@ -67,7 +67,7 @@ def services_of(workload: Obj, objects: Sequence[Obj]) -> list[Obj]:
 
 
 def service_of(workload: Obj, objects: Sequence[Obj], dns_addresses: Collection[str] = ()) -> Obj | None:
-    """The one that pods are told to ask, and else the likeliest."""
+    """The Service that pods are told to ask, and else the likeliest."""
     maker = annotations_of(workload["spec"]["template"]).get("createdby")
 
     def rank(service: Obj) -> tuple[bool, ...]:
@@ -100,7 +100,7 @@ def cache_addresses(objects: Sequence[Obj]) -> list[str]:
 
 
 def listening_addresses(cache: Obj) -> list[str]:
-    """None for an object that is no node-local cache."""
+    """Where a node-local cache listens. Empty for any other object."""
     return [
         address.strip()
         for words in (command_lines(cache) if cache["kind"] == "DaemonSet" else ())

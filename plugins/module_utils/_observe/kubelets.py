@@ -13,7 +13,7 @@ from .port_forward import MOST_AT_ONCE
 
 
 def read_kubelets(api: Api, nodes: Sequence[str]) -> dict[str, Obj]:
-    """One that is away, or may not be asked, is left out."""
+    """A kubelet that is away, or may not be asked, is left out."""
     configs = side_by_side((functools.partial(api.kubelet_config, node) for node in nodes), MOST_AT_ONCE)
     return {
         node: {
@@ -27,5 +27,5 @@ def read_kubelets(api: Api, nodes: Sequence[str]) -> dict[str, Obj]:
 
 
 def passes_on_node_file(kubelets: Mapping[str, Obj], node: str) -> bool:
-    """Whether its pods get the node's usual resolv.conf, as they do by default."""
+    """Whether the node's pods get its usual resolv.conf, as they do by default."""
     return node not in kubelets or kubelets[node]["resolv_conf"] in RESOLVER_FILES

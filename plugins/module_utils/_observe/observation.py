@@ -26,7 +26,7 @@ class Observation:
     pods: list[Obj] = field(default_factory=list)
     # The other workloads, Services, budgets and autoscalers of the namespace, and the ConfigMaps that matter.
     neighbours: list[Obj] = field(default_factory=list)
-    # Only where the DNS Service is missing, to see whether another holds its address.
+    # All Services, read only where the DNS Service is missing, to see whether another holds its address.
     other_services: list[Obj] = field(default_factory=list)
     # What the distributions asked to have read.
     related: dict[Ref, Obj] = field(default_factory=dict)
@@ -41,7 +41,7 @@ class Observation:
     adopted_at: str = ""
     # Whether another run, killed or under way, has a canary, a retiring pod, an undo record or the lock.
     has_leftovers: bool = False
-    # Whether it has a change that is not verified.
+    # Whether another run has left a change that is not verified.
     has_undo: bool = False
     # The names of our records and our lock that somebody else's objects have.
     taken_names: list[Ref] = field(default_factory=list)
@@ -81,11 +81,11 @@ class Network:
     domain: str
     addresses: list[str]
     family_policy: str
-    # Of the Service "kubernetes": the answer that a probe expects.
+    # The address of the Service "kubernetes": the answer that a probe expects.
     api_address: str
-    # Of a node-local cache, which pods then ask instead of the Service.
+    # The addresses of a node-local cache, which pods then ask instead of the Service.
     cache_addresses: list[str] = field(default_factory=list)
-    # The pods' own, to which the Service leads.
+    # The pods' own port, to which the Service leads.
     port: int = DNS_PORT
 
 

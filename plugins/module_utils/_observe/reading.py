@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
+from .._common.clock import seconds_since
 from .._common.errors import ApiError
 from .._kube import names
 from .._kube.api import Api
 from .._kube.dns_refs import USUAL, DnsRefs
 from .._kube.marks import is_marked, takes_our_name
-from .._kube.nodes import Node
-from .._kube.objects import Obj, Ref, condition, dig, name_of, ref_of
+from .._kube.nodes import HOST_LABEL, Node
+from .._kube.objects import Obj, Ref, condition, dig, labels_of, name_of, ref_of
 from .._kube.scalers import proportional_scalers
 from .._kube.selectors import as_query
 from .addon_manager import find_addon_manager
@@ -20,10 +21,12 @@ from .installation import Installation, locate, mounted_configs
 from .observation import Observation
 
 _NEIGHBOURS = ("Deployment", "DaemonSet", "Service", "PodDisruptionBudget", "HorizontalPodAutoscaler")
-# Asked in place of that API itself, which hangs while its pod is on a node that has just died.
+# Asked in place of the metrics API itself, which hangs while its pod is on a node that has just died.
 METRICS_API = Ref("APIService", "v1beta1.metrics.k8s.io")
 _MOST_NAMESPACES = 3
 _CHART_SELECTOR = "app.kubernetes.io/name=coredns"
+# An API server's Lease is renewed every 10 s, and outlives a removed server by an hour or two.
+_FRESH_SECONDS = 30
 
 
 def read_nodes(api: Api) -> list[Node]:
@@ -40,6 +43,17 @@ def read_objects(api: Api, refs: Iterable[Ref]) -> dict[Ref, Obj]:
 
 def read_temporary(api: Api, namespace: str) -> list[Obj]:
     return [obj for kind in ("Pod", "ConfigMap") for obj in api.find(kind, namespace, names.TEMPORARY_LABEL)]
+
+
+def read_api_servers(api: Api) -> dict[str, bool]:
+    """Whether each runs, by its host name. Only its Lease shows a server that has no Node."""
+    ages = {
+        labels_of(each)[HOST_LABEL].lower(): seconds_since(each["spec"]["renewTime"])
+        for each in api.find("Lease", names.NAMESPACE, "apiserver.kubernetes.io/identity=kube-apiserver")
+        if HOST_LABEL in labels_of(each) and dig(each, "spec", "renewTime")
+    }
+    # Ages count from the newest, since the controller's clock may be wrong.
+    return {name: age - min(ages.values()) <= _FRESH_SECONDS for name, age in ages.items()}
 
 
 def _read_pods_behind(api: Api, dns: Installation) -> list[Obj]:
@@ -63,19 +77,17 @@ def observe(api: Api, related: dict[Ref, Obj], dns_addresses: list[str]) -> Obse
     if not dns_addresses and (dns_addresses := asked_addresses(api, dns.workload, list(found.values()), nodes)):
         dns = locate(list(found.values()), dns_addresses)
     wanted = {*names.ACCESS, names.CONFIG_MAP, *monitoring_types}
+    refs = DnsRefs(ref_of(dns.workload)._replace(kind="Deployment")) if dns.workload else USUAL
     if dns.workload:
-        scalers = proportional_scalers(ref_of(dns.workload)._replace(kind="Deployment"), found.values())
+        scalers = proportional_scalers(refs.deployment, found.values())
         wanted.update(mounted_configs(dns.workload), (scaler.config for scaler in scalers))
     found.update(read_objects(api, sorted(wanted - set(related))))
-    namespace = ref_of(dns.workload).namespace if dns.workload else names.NAMESPACE
-    beside = [ref._replace(namespace=namespace) for ref in (names.BUDGET, names.AUTOSCALER)]
-    beside += [ref_of(dns.workload)._replace(kind="DaemonSet")] if dns.workload else []
-    installed = found.get(ref_of(dns.workload)._replace(kind="Deployment")) if dns.workload else None
-    present = [ref for ref in dict.fromkeys((*names.MANAGED, *names.EXTRAS, *beside)) if ref in found]
-    live = {ref: found.pop(ref) for ref in present if not takes_our_name(found[ref])}
+    installed = found.get(refs.deployment) if dns.workload else None
+    managed = dict.fromkeys((*names.MANAGED, *names.EXTRAS, refs.budget, refs.autoscaler, refs.daemon_set))
+    live = {ref: found.pop(ref) for ref in managed if ref in found and not takes_our_name(found[ref])}
     found_records = read_objects(api, names.RECORDS)
     records = {ref: obj for ref, obj in found_records.items() if is_marked(obj)}
-    leftovers = [obj for obj in read_temporary(api, namespace) if "deletionTimestamp" not in obj["metadata"]]
+    leftovers = [obj for obj in read_temporary(api, refs.namespace) if "deletionTimestamp" not in obj["metadata"]]
     policy_api, policies = _read_policies(api)
     return Observation(
         version=api.version(),
@@ -109,7 +121,7 @@ def _read_policies(api: Api) -> tuple[str, list[Obj]]:
     """The newest API of admission policies that the cluster serves and that may be read, and ours in it."""
     version = next((each for each in names.POLICY_APIS if names.POLICY_KINDS[0] in api.kinds(each)), "")
     try:
-        found = [obj for kind in names.POLICY_KINDS * bool(version) for obj in api.find(kind, api_version=version)]
+        found = [obj for kind in names.POLICY_KINDS if version for obj in api.find(kind, api_version=version)]
     except ApiError as error:
         if not error.is_denial:
             raise
@@ -118,7 +130,7 @@ def _read_policies(api: Api) -> tuple[str, list[Obj]]:
 
 
 def _read_workloads(api: Api, dns_addresses: list[str]) -> tuple[dict[Ref, Obj], Installation]:
-    """With their Services, budgets and autoscalers: those of kube-system, and of the namespace of a DNS chart."""
+    """The workloads with their Services, budgets and autoscalers: in kube-system, and where a DNS chart is."""
 
     def read(namespace: str) -> tuple[dict[Ref, Obj], Installation]:
         objects = [obj for kind in _NEIGHBOURS for obj in api.find(kind, namespace)]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Generic, TypeVar
 
 from .._common.errors import DnsError
 from .._common.text import listing
@@ -55,13 +55,6 @@ class Roster(Generic[S]):
         return notes
 
 
-class _Gap(NamedTuple):
-    name: str
-    reason: str
-    # All that cluster_dns_absent_servers may call it.
-    names: list[str]
-
-
 def match_nodes(servers: Sequence[Server], nodes: Sequence[Node]) -> dict[str, Node]:
     """By the best evidence first. A name counts only for a server that its authority ties to this cluster."""
     evidence: list[Callable[[Server, Node], object]] = [
@@ -103,12 +96,12 @@ def take_roster(
     present = [server for server in servers if not server.problem]
     matched = match_nodes(present, nodes)
     unread = [server for server in servers if server.problem]
-    gaps = {each.host: _Gap(each.host, each.problem, each.names) for each in unread if each.problem != LEFT_OUT}
+    gaps: dict[str, Server] = {each.host: each for each in unread if each.problem != LEFT_OUT}
 
     def lack(name: str, names: list[str], listed: Server | None, evidence: str) -> None:
         reason = f"is a server of this cluster, but no host of this run has its {evidence}"
-        gap = _Gap(listed.host, listed.problem, listed.names + names) if listed else _Gap(name, reason, names)
-        gaps[gap.name] = gap
+        gap = replace(listed, names=listed.names + names) if listed else Server(name, names, reason)
+        gaps[gap.host] = gap
 
     lacking = [node for node in nodes if node.has_role("control-plane") and node not in matched.values()]
     for node in lacking:
@@ -121,8 +114,8 @@ def take_roster(
             lack(name, [name], listed, "host name")
         else:
             stopped.append(name)
-    absent = [gap.name for gap in gaps.values() if set(gap.names) & set(absent_names)]
-    missing = {gap.name: gap.reason for gap in gaps.values() if gap.name not in absent}
+    absent = [gap.host for gap in gaps.values() if set(gap.names) & set(absent_names)]
+    missing = {gap.host: gap.problem for gap in gaps.values() if gap.host not in absent}
     return Roster(present, matched, missing, absent, stopped)
 
 

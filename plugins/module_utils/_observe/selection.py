@@ -23,13 +23,13 @@ class Entry:
 
     # Its name, and then its address.
     names: list[str]
-    # None for one that cannot be evaluated. A host pattern is given as the hosts that it matches.
+    # A variable that cannot be evaluated is None. A host pattern is given as the hosts that it matches.
     variables: Obj = field(default_factory=dict)
     # What is wrong with its host patterns. That matters only if it is one of the cluster's.
     fault: Problem | None = None
     # Why Ansible would fail any task on it, an include too.
     obstacle: str = ""
-    # The same for hosts whose variables for the role are.
+    # Equal for hosts that give the role the same variables.
     settings_digest: str = ""
 
     @property
@@ -45,14 +45,14 @@ class Selection:
     problem: Sequence[str] = ()
     # The fields of each Members that may be the cluster.
     candidates: list[Sequence[Any]] = field(default_factory=list)
-    # With their names and addresses, whether or not they are in the play.
+    # The servers with their names and addresses, whether or not they are in the play.
     servers: dict[str, list[str]] = field(default_factory=dict)
     # The servers that are not installed yet, and the details of a running one, whose paths they will have.
     newcomers: list[str] = field(default_factory=list)
     peer: Obj = field(default_factory=dict)
     # The hosts of the play whose variables count. One agent stands for all that have the same.
     members: list[str] = field(default_factory=list)
-    # Each with its obstacle.
+    # The hosts on which Ansible would fail any task, each with the reason.
     unusable: dict[str, str] = field(default_factory=dict)
     probe_candidates: dict[str, Obj] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -69,7 +69,7 @@ def select(hosts: Mapping[str, Entry], grouped: Sequence[Members], groups: Group
     members = _playing(chosen, playing) or [min(playing, key=lambda host: _rank(host, hosts[host]))]
     unusable = {host: hosts[host].obstacle for host in playing if hosts[host].obstacle}
     if unusable.keys() >= set(members):
-        # Nobody is left to say so, and Ansible does.
+        # No host is left to report the obstacle, so Ansible is left to fail on this one.
         del unusable[members[0]]
     representatives = _representatives(chosen, [host for host in members if host not in unusable], hosts)
     faults = {host: problem for each in grouped for host, problem in each.faults}

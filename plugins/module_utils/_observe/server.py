@@ -24,7 +24,7 @@ class Server:
     # Why the server could not be read; empty if it was.
     problem: str = ""
     addresses: list[str] = field(default_factory=list)
-    # As its operating system has it, which need not be its Node's name.
+    # The name that its operating system has, which need not be its Node's name.
     hostname: str = ""
     # Digests of the cluster's CA certificates; empty until Kubernetes has started here.
     authorities: list[str] = field(default_factory=list)
@@ -46,7 +46,7 @@ def with_api(server: Server, kubeconfig: str, other_addresses: Iterable[str]) ->
     cluster: Obj = next((each["clusters"][0]["cluster"] for each in load_documents(kubeconfig)), {})
     own_url = urlsplit(cluster.get("server", ""))
     port = own_url.port or _HTTPS_PORT
-    # It may be a load balancer.
+    # A host other than the loopback may be a load balancer.
     shared = "" if own_url.hostname in _LOOPBACK else own_url.hostname or ""
     return replace(
         server,

@@ -14,7 +14,7 @@ from .._common.text import listing
 from .._kube import names
 from .._kube.api import Api
 from .._kube.objects import Ref, annotations_of, dig, labels_of, ref_of
-from .._observe.addon_manager import settings_home_under
+from .._observe.addon_manager import SETTINGS_HOMES
 from .._observe.probing import MOST_AUDITED
 from .phases import END, ServerWork, Step, Work
 from .planning import (
@@ -43,7 +43,7 @@ def observe(step: Step) -> None:
     sample_probe_hosts(run, settings, MOST_AUDITED)
     run.findings = [] if dns.workload and dns.service else [_missing(situation)]
     if dns.workload:
-        home = settings_home_under(seen.addon_manager) or situation.distribution.settings_home(settings)
+        home = SETTINGS_HOMES.get(seen.addon_manager) or situation.distribution.settings_home(settings)
         target, planned = _rehearse(api, request, situation, AuditTarget(seen, dns.workload, run.status, home), run)
         failed_reloads = [Ref(*each["pod"]) for each in replicas.values() if each["counters"].get("failed_reloads")]
         run.findings += [*planned, *rollouts.findings(target, failed_reloads, run.crash)]

@@ -28,11 +28,10 @@ from .._kube.objects import Obj, Ref, dig, name_of, pod_spec_of, ref_of
 from .._observe.addon_manager import refuse_reverted
 from .._observe.installation import mounted_configs
 from .._observe.kubelets import passes_on_node_file, read_kubelets
-from .._observe.nodeless import read_api_servers
 from .._observe.observation import Observation, live_network
 from .._observe.port_forward import probe_through_api
 from .._observe.probing import MOST_WHEN_UNCHANGED, choose_probe_hosts, probe_request, sample_hosts
-from .._observe.reading import observe, read_related
+from .._observe.reading import observe, read_api_servers, read_related
 from .._observe.roster import Roster, refuse_other_clusters, without_strangers
 from .._observe.server import Server
 from .._observe.status import assess, ready_replicas
