@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 from collections.abc import Callable
 
 from .._change.rollout import Rollout
 from .._change.waiting import Waiter
-from .._common.errors import DnsError
+from .._common.clock import seconds_since
+from .._common.errors import ApiError, DnsError
 from .._common.text import note_if
 from .._kube import names, scalers
 from .._kube.api import Api
+from .._kube.edits import changes_of
 from .._kube.objects import Obj, Ref, dig, ref_of
 from .._kube.scale import Wanted, choose_per_node_strategy, choose_scale, daemon_set_strategy
 from .._kube.strategy import Strategy
-from .._observe.controllers import controller_of
+from .._observe.controllers import controller_of, refuse_newer_format
 from .._observe.reading import read_nodes
-from .guards import refuse_during_a_run, refuse_unknown_format
 
 FREED = "max_unavailable was 0 with no room for an extra pod, so a rollout could not finish. It is now 1."
 PASSED_THROUGH = "The old pods left no room for a new one, so max_unavailable was 1 for the length of this rollout."
@@ -112,7 +114,7 @@ def _enforce_per_node(api: Api, ref: Ref, wanted: Wanted, dry_run: bool) -> Obj:
 def _existing(ref: Ref, live: Obj | None) -> Obj:
     if live is None:
         raise DnsError(f"{ref} does not exist.", "Set name and namespace to those of the cluster's DNS Deployment.")
-    refuse_unknown_format(live)
+    _refuse_unknown_format(live)
     return live
 
 
@@ -122,12 +124,30 @@ def _update(
     def guarded(live: Obj | None) -> Obj | None:
         wanted = change(copy.deepcopy(live))
         if live and wanted != live:
-            refuse_unknown_format(live)
+            _refuse_unknown_format(live)
         if wanted != live and ref.namespace == names.NAMESPACE and not dry_run:
-            refuse_during_a_run(api)
+            _refuse_during_a_run(api)
         return wanted
 
     return api.update(ref, guarded, dry_run)
+
+
+def _refuse_unknown_format(obj: Obj) -> None:
+    refuse_newer_format(obj)
+    # An object that the role has only edited has the format in its record, which cannot be read if that is newer.
+    changes_of(obj)
+
+
+def _refuse_during_a_run(api: Api) -> None:
+    """A run of the role would verify, or undo, what it did not plan. Credentials that may not read its lock will do."""
+    lease: Obj = {}
+    with contextlib.suppress(ApiError):
+        lease = dig(api.get(names.LOCK), "spec", default={})
+    if lease.get("renewTime") and seconds_since(lease["renewTime"]) < lease.get("leaseDurationSeconds", 0):
+        raise DnsError(
+            f"Another run is changing this cluster's DNS: {lease.get('holderIdentity')}.",
+            "Run again when it has finished.",
+        )
 
 
 def _enforced_fields(deployment: Obj | None) -> Obj:
