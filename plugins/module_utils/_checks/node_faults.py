@@ -34,14 +34,14 @@ def loopback_problem(nodes: list[str]) -> Problem:
 
 
 def refuse_loopback(resolver_nodes: Mapping[str, list[str]], serving: Collection[str], probes: Probes) -> None:
-    """Put no replica on such a node while those that serve now have a real resolver."""
+    """Put no replica on a node without a usable resolver while the nodes that serve now have one."""
     nodes = loopback_nodes(resolver_nodes, probes)
     if nodes and serving and set(serving).isdisjoint(nodes):
         raise DnsError(*loopback_problem(nodes))
 
 
 def differing_resolvers(forwarding: Collection[str], probes: Probes) -> tuple[list[str], Problem | None]:
-    """`forwarding` are the nodes whose replicas would use the node's own."""
+    """`forwarding` are the nodes whose replicas would use the node's own resolvers."""
     files = {node: result["resolvers"] for node, result in by_node(probes).items() if node in forwarding}
     usable: dict[str, list[str]] = {
         node: next((each for each in found if are_usable(each, ())), []) for node, found in files.items()

@@ -43,22 +43,20 @@ class Prospects(NamedTuple):
 
 
 class Outlook(NamedTuple):
-    alive: set[str]
     # The nodes that ask other nodes' replicas, and those that should ask their own but were not seen to.
     exposed: set[str]
     unmeasured: set[str]
 
     @classmethod
     def of(cls, status: Status, probes: Probes) -> Outlook:
-        alive = status.ready_nodes
         own_replica = set(status.placement) if status.same_node_routing or status.local_only else set()
-        exposed = (alive - own_replica) | set(verdict.with_locality(probes, "remote"))
+        exposed = (status.ready_nodes - own_replica) | set(verdict.with_locality(probes, "remote"))
         unmeasured = own_replica - exposed - set(verdict.with_locality(probes, "local"))
-        return cls(alive, exposed, set() if status.local_only else unmeasured)
+        return cls(exposed, set() if status.local_only else unmeasured)
 
 
 def outlook_in_words(status: Status, probes: Probes) -> str:
-    (alive, exposed, unmeasured), holders = Outlook.of(status, probes), list(status.placement)
+    (exposed, unmeasured), alive, holders = Outlook.of(status, probes), status.ready_nodes, list(status.placement)
     if len(holders) < 2:
         remedy = "Add a node and run again." if len(alive) < 2 else "It needs replicas on two nodes."
         return f"DNS is not node-redundant: if {listing(holders) or 'its node'} is lost, all lookups fail. {remedy}"
@@ -87,7 +85,7 @@ def outlook_by_node(status: Status, prospects: Prospects, probes: Probes) -> dic
             "if_drained": _if_drained(node, status, prospects),
         }
         for node in status.nodes
-        if node in outlook.alive
+        if node not in status.lost_nodes
     }
 
 
@@ -97,11 +95,7 @@ def _if_lost(node: str, status: Status, prospects: Prospects, outlook: Outlook) 
         return _UNHARMED if status.placement else "DNS is down already"
     if len(status.placement) == 1:
         replaced = prospects.replaced_after and status.mode == "spread" and not for_good
-        return (
-            f"all lookups fail for about {prospects.replaced_after} s"
-            if replaced
-            else "all lookups fail until it returns"
-        )
+        return f"all lookups fail {f'for about {prospects.replaced_after} s' if replaced else 'until it returns'}"
     if outlook.exposed - {node}:
         return f"some lookups fail {'until it returns' if for_good else f'for about {NOTICE_SECONDS} s'}"
     return "no lookup should fail (routing not measured)" if outlook.unmeasured - {node} else _UNHARMED

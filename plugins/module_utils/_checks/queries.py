@@ -33,11 +33,9 @@ def symptoms(workload: str, failures: Sequence[Failure], probes: Probes) -> Iter
         if failed := [each for each in failures if each.kind.removesuffix("_address") == kind]:
             yield symptom(kind, failed, workload)
     if losses := verdict.first_try_losses(probes):
-        lossy = {each["node"] for each in verdict.results(probes).values() if each["failed_first_tries"]} - {
-            THROUGH_API
-        }
+        lossy = {each["node"] for each in verdict.results(probes).values() if each["failed_first_tries"]}
         remedy = "Check that kube-proxy runs there, since stale rules lead to pods that are gone, and then the network."
-        yield finding("first-tries-failing", as_nodes(lossy) or [workload], losses, remedy)
+        yield finding("first-tries-failing", as_nodes(lossy - {THROUGH_API}) or [workload], losses, remedy)
 
 
 def routing_findings(probes: Probes) -> Iterator[Finding]:

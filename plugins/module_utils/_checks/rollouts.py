@@ -10,6 +10,7 @@ from .._corefile.reading import lameduck_seconds
 from .._kube import pods as pod_state
 from .._kube.api import Api
 from .._kube.objects import Obj, Ref, dig, ref_of
+from .._kube.scale import daemon_set_strategy
 from .._kube.strategy import Strategy, refuse_unfinishable, room_for
 from .._observe.crashes import find_crash
 from .._observe.installation import main_container
@@ -27,13 +28,13 @@ def crash_finding(api: Api, workload: Obj | None, pods: Sequence[Obj], status: S
     return problem and finding("crash-looping", crashing, *problem)
 
 
-def findings(target: AuditTarget, failed_reloads: Sequence[Ref], crash: Finding | None = None) -> Iterator[Finding]:
+def findings(target: AuditTarget, failed_reloads: Sequence[Ref], crash: Finding | None) -> Iterator[Finding]:
     dns = target.seen.dns
     if crash:
         yield crash
     remedy = "Wait if it is under way. " + target.remedy("If it is stuck, the coredns_deployment module frees it.")
     yield from standing.unfinished_rollout(target.status, target.ref, crash.remedy if crash else remedy)
-    yield from _strategy(target) if target.is_deployment else _update_strategy(target)
+    yield from _strategy(target)
     if dns.config and not lameduck_seconds(dns.corefile):
         yield finding(
             "no-lameduck",
@@ -64,23 +65,18 @@ def findings(target: AuditTarget, failed_reloads: Sequence[Ref], crash: Finding 
 
 
 def _strategy(target: AuditTarget) -> Iterator[Finding]:
-    recreates = dig(target.workload, "spec", "strategy", "type") == "Recreate"
-    strategy, count = Strategy("100%", 0) if recreates else Strategy.of(target.workload), target.status.wanted
-    try:
-        refuse_unfinishable(strategy, count, room_for(target.template, target.seen.nodes))
-    except DnsError as error:
-        yield finding("rollout-deadlock", [target.ref], *error.problem)
-    yield from _outage(target, strategy.stoppable(count))
-
-
-def _update_strategy(target: AuditTarget) -> Iterator[Finding]:
-    if rolling := dig(target.workload, "spec", "updateStrategy", "rollingUpdate"):
-        strategy = Strategy(rolling.get("maxUnavailable", 1), rolling.get("maxSurge", 0))
-        yield from _outage(target, strategy.stoppable(target.status.wanted, round_up=True))
-
-
-def _outage(target: AuditTarget, stoppable: int) -> Iterator[Finding]:
-    if 0 < target.status.wanted <= stoppable:
+    workload, count, stoppable = target.workload, target.status.wanted, 0
+    if target.is_deployment:
+        recreates = dig(workload, "spec", "strategy", "type") == "Recreate"
+        strategy = Strategy("100%", 0) if recreates else Strategy.of(workload)
+        try:
+            refuse_unfinishable(strategy, count, room_for(target.template, target.seen.nodes))
+        except DnsError as error:
+            yield finding("rollout-deadlock", [target.ref], *error.problem)
+        stoppable = strategy.stoppable(count)
+    elif dig(workload, "spec", "updateStrategy", "rollingUpdate"):
+        stoppable = daemon_set_strategy(workload).stoppable(count, round_up=True)
+    if 0 < count <= stoppable:
         yield finding(
             "rollout-outage",
             [target.ref],

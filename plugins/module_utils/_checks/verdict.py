@@ -74,7 +74,7 @@ def unanswered(probes: Probes) -> list[Failure]:
 
 
 def failures(probes: Probes) -> list[Failure]:
-    """Those that are faults in themselves."""
+    """The unanswered queries that are faults in themselves."""
     return [each for each in unanswered(probes) if each.rule != ONLY_COMPARED]
 
 

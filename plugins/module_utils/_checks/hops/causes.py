@@ -26,7 +26,7 @@ _CHECKS = (
     upstream.differing,
     upstream.expected_names,
 )
-# For the findings that are made without following a lookup, and that say what is broken now.
+# The hop of each finding that is made without following a lookup, and that says what is broken now.
 HOP_OF = {
     "cache-failing": CACHE,
     **dict.fromkeys(("dns-missing", "service-failing", "first-tries-failing"), SERVICE),
@@ -38,7 +38,7 @@ HOP_OF = {
 
 
 def find_causes(trail: Trail) -> list[Cause]:
-    """And last, each symptom that has none."""
+    """The causes, and after them each symptom that none explains."""
     found = [cause for check in _CHECKS for cause in check(trail)]
     if not any(cause.hop == UPSTREAM for cause in found):
         found += replica.servfails(trail)

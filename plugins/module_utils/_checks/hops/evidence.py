@@ -36,7 +36,7 @@ class Evidence:
     site_replaces: bool
     # Set if the Service's ports do not lead to CoreDNS.
     port_problem: Problem | None
-    # Those that lead to the DNS pods, and the domains that these serve.
+    # The addresses that lead to the DNS pods, and the domains that these serve.
     addresses: list[str]
     domains: list[str]
     network: Network

@@ -112,7 +112,7 @@ def bridge(trail: Trail) -> Iterator[Cause]:
 def _loses_replies(trail: Trail, node: str) -> bool:
     if node in trail.pods:
         return bool(trail.failing(node, True, "service_address") or trail.losses(node, True))
-    # It is kube-proxy that needs the filter.
+    # Only kube-proxy needs the bridge's filter.
     return bool(trail.nodes[node]["path"].get("proxy_health"))
 
 

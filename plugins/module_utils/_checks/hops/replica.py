@@ -30,7 +30,7 @@ def none_ready(trail: Trail) -> Iterator[Cause]:
 
 
 def silent(trail: Trail) -> Iterator[Cause]:
-    """Those that fail even where no network lies between."""
+    """The replicas that fail even where no network lies between."""
     addresses = {
         each.server
         for each in trail.unexplained
@@ -44,7 +44,7 @@ def silent(trail: Trail) -> Iterator[Cause]:
 
 
 def network(trail: Trail) -> Iterator[Cause]:
-    """Its own node, or the API, has had an answer from each of these replicas."""
+    """Blames the network only for a replica that has answered its own node, or the API."""
     vouched = set(trail.status.placement if THROUGH_API in verdict.by_node(trail.probes) else trail.nodes)
     failed = trail.explain(lambda each: each.kind == "replica" and each.replica_node in vouched - {each.node})
     if failed:

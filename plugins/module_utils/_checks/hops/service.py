@@ -14,7 +14,7 @@ from ..resilience import LOCAL_ONLY_REMEDY
 from .evidence import CACHE, POD, SERVICE, THROUGH_SERVICE, Cause, Trail
 
 _FULL_SHARE = 0.95
-# One lost query may be anything's.
+# A single lost query may have any cause.
 _LEAST_LOSSES = 2
 SLOW_MILLISECONDS = 100
 _RESTART_PROXY = "Restart kube-proxy there, or what takes its place. On k3s, it is part of the k3s service."
@@ -63,7 +63,7 @@ def cache(trail: Trail) -> Iterator[Cause]:
 
 def proxy(trail: Trail) -> Iterator[Cause]:
     health = {node: result["path"].get("proxy_health") for node, result in trail.nodes.items()}
-    # Where no node has one, the network plugin does its work.
+    # Where no node has a kube-proxy, the network plugin does its work.
     ailing = [node for node, status in health.items() if status == HTTPStatus.SERVICE_UNAVAILABLE]
     ailing += [node for node, status in health.items() if status == 0 and any(health.values())]
     if stale := {each["node"] for each in trail.askers if _has_stale_rules(trail, each["node"], each["from_pod"])}:
@@ -93,13 +93,10 @@ def _has_stale_rules(trail: Trail, node: str, from_pod: bool) -> bool:
 
 
 def slowness(trail: Trail) -> Iterator[Cause]:
-    medians = {
-        verdict.asker(each["node"], each["from_pod"]): each for each in trail.askers if not each["failed_first_tries"]
-    }
     slow = {
-        name: each
-        for name, each in medians.items()
-        if dig(each, "path", "latency", "median", default=0) > SLOW_MILLISECONDS
+        verdict.asker(each["node"], each["from_pod"]): each
+        for each in trail.askers
+        if not each["failed_first_tries"] and dig(each, "path", "latency", "median", default=0) > SLOW_MILLISECONDS
     }
     if slow:
         times = listing(f"{each['path']['latency']['median']:.0f} ms from {name}" for name, each in slow.items())

@@ -25,12 +25,12 @@ class Record:
     """What has been seen of one resolver."""
 
     zones: set[str] = field(default_factory=set)
-    # Those of the questions that any living resolver of these zones answers.
+    # The keys of the questions that any living resolver of these zones answers.
     keys: set[str] = field(default_factory=set)
     # By node: why it fails for the replica there, and the outcome of the node's own query to it.
     faults: dict[str, str] = field(default_factory=dict)
     direct: dict[str, Obj] = field(default_factory=dict)
-    # As the replicas have counted them.
+    # Its answers and their total time, as the replicas have counted them.
     answers: float = 0
     seconds: float = 0
 
@@ -53,7 +53,8 @@ def records(trail: Trail) -> dict[str, Record]:
             if node in trail.evidence.forwarding or each["address"] in trail.evidence.named_upstreams
         ]
         in_use = [address for address, counts in counted.items() if any(counts.values())]
-        for address in {*in_use, *(each["address"] for each in direct), *replica["failed_addresses"] * (not counted)}:
+        logged = [] if counted else replica["failed_addresses"]
+        for address in {*in_use, *(each["address"] for each in direct), *logged}:
             if not (upstreams := _upstreams_at(trail, address)):
                 continue
             record, counts = found[address], counted.get(address, defaultdict(float))
@@ -63,8 +64,7 @@ def records(trail: Trail) -> dict[str, Record]:
             if outcomes:
                 record.direct[node] = max(outcomes, key=lambda each: bool(each["error"]))
             record.answers, record.seconds = record.answers + counts["answers"], record.seconds + counts["seconds"]
-            is_logged = address in replica["failed_addresses"] and not counted
-            if fault := _fault(counts, record.direct.get(node, {}), is_logged, bool(record.keys & failing)):
+            if fault := _fault(counts, record.direct.get(node, {}), address in logged, bool(record.keys & failing)):
                 record.faults[node] = fault
     return dict(sorted(found.items()))
 
@@ -86,7 +86,7 @@ def _fault(counts: Obj, direct: Obj, is_logged: bool, names_fail: bool) -> str:
 
 
 def doubtful_nodes(trail: Trail) -> set[str]:
-    """Those whose replicas fail with the node's own resolvers, or all unless they are seen to ask the same ones."""
+    """The nodes whose replicas fail with the node's own resolvers, or all if the replicas ask different ones."""
     evidence = trail.evidence
     named = {*evidence.named_upstreams, *own_addresses(evidence.network.port)}
     replicas = [each for each in evidence.replicas.values() if each["ready"] and each["node"] in evidence.forwarding]
@@ -97,7 +97,7 @@ def doubtful_nodes(trail: Trail) -> set[str]:
 
 
 def differing(trail: Trail) -> Iterator[Cause]:
-    """By what new pods were given. The nodes' own files are compared for every audit."""
+    """Compares the resolvers that new pods were given. The nodes' own files are compared for every audit."""
     given = {node: each.get("resolvers", []) for node, each in trail.evidence.fresh_replicas.items()}
     odd, problem = node_faults.compare_resolvers(
         {node: [split_port(one)[0] for one in each] for node, each in given.items() if each}
@@ -107,8 +107,8 @@ def differing(trail: Trail) -> Iterator[Cause]:
 
 
 def resolvers(trail: Trail) -> Iterator[Cause]:
-    found, former = records(trail), _former_resolvers(trail)
-    if former:
+    found = records(trail)
+    if former := _former_resolvers(trail, found):
         trail.explain(lambda each: any(each.key in found[address].keys for address in _all(former) if address in found))
         yield _stale(trail, former)
     failing = {
@@ -135,12 +135,12 @@ def _all(former: dict[str, list[str]]) -> set[str]:
     return {address for addresses in former.values() for address in addresses}
 
 
-def _former_resolvers(trail: Trail) -> dict[str, list[str]]:
-    """By node."""
+def _former_resolvers(trail: Trail, known: dict[str, Record]) -> dict[str, list[str]]:
+    """By node, the resolvers that its replicas still ask though the node has dropped them."""
     stale = node_faults.stale_replicas(trail.evidence.forwarding, trail.probes)
     found = {node: sorted(_all(pods)) for node, pods in stale.items()}
     for node, fresh in trail.evidence.fresh_replicas.items():
-        failed = {address for address, record in records(trail).items() if node in record.faults}
+        failed = {address for address, record in known.items() if node in record.faults}
         if fresh.get("answers") and (gone := failed - {*fresh["resolvers"], *trail.evidence.named_upstreams}):
             found[node] = sorted(gone)
     return found
@@ -169,7 +169,7 @@ def _failing(found: dict[str, Record], failing: dict[str, dict[str, str]]) -> Ca
     variables = listing("cluster_dns_upstreams" if zone == "." else "cluster_dns_stub_zones" for zone in zones)
     remedy = sentences(
         f"Mend it or the way to it, or name another in the Corefile ({variables})",
-        "If the cluster is meant to have none, set cluster_dns_outside_name: none" * ("." in zones),
+        "If the cluster is meant to have none, set cluster_dns_outside_name: none" if "." in zones else "",
     )
     return Cause(UPSTREAM, finding("upstream-failing", failing, sentences(*lines), remedy))
 
@@ -196,10 +196,8 @@ def expected_names(trail: Trail) -> Iterator[Cause]:
         hop, remedy = UPSTREAM, f"Asked directly, {resolver} fails too ({denying[0]['error']}). Correct the name there."
     elif direct:
         resolver = listing(each["address"] for each in direct)
-        hop, remedy = (
-            REPLICA,
-            f"Asked directly, {resolver} has it. Look at the replicas' cache, and at the search list.",
-        )
+        hop = REPLICA
+        remedy = f"Asked directly, {resolver} has it. Look at the replicas' cache, and at the search list."
     elif forwarded:
         resolver = listing(each["address"] or "the nodes' resolvers" for each in forwarded)
         hop, remedy = UPSTREAM, f"CoreDNS passes it on to {resolver}. Check the name there."
