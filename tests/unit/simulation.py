@@ -14,7 +14,6 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ansible_collections.clusterdns.coredns.plugins.module_utils._change import (
-    denials,
     lock,
     probe_pods,
     replacement,
@@ -88,7 +87,7 @@ class LiveCluster(FakeApi):
         self.site, self.optional_kinds = site, site.optional_kinds
         self.servers = Servers(self)
         self.clock, self._serial = Clock(self._reconcile), itertools.count(1)
-        for module in (waiting, rollout, lock, client, denials, probe_pods, replacement, retirement, temporary):
+        for module in (waiting, rollout, lock, client, probe_pods, replacement, retirement, temporary):
             monkeypatch.setattr(module, "time", self.clock)
         monkeypatch.setattr(clock, "datetime", self.clock)
         # Says why the scheduler has no place for a pod, if it has none.

@@ -20,8 +20,7 @@ from .._kube.strategy import Strategy, deadlocks, is_crowded_out, room_for
 from .._observe.reading import read_nodes, read_pods
 from .._plan.sizing import pod_to_move
 from . import retirement
-from .denials import Denials
-from .rollout import Rollout
+from .rollout import Denials, Rollout
 from .waiting import Waiter
 
 MOVE_SECONDS = 60

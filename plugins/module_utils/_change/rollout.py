@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import time
 from collections.abc import Callable
 
-from .._common.clock import seconds_since
-from .._common.errors import DnsError
+from .._common.clock import seconds_since, timestamp
+from .._common.errors import ApiError, DnsError
+from .._kube import names
 from .._kube import pods as pod_state
 from .._kube.api import Api
 from .._kube.marks import delete_if
-from .._kube.objects import Obj, Ref, ref_of
+from .._kube.objects import Obj, Ref, condition, name_of, ref_of
 from .._kube.progress import Progress, progress
 from .._kube.selectors import as_query
 from .._kube.strategy import Strategy, is_crowded_out
@@ -21,6 +23,7 @@ from .waiting import Waiter
 NODE_POLL_SECONDS = 5
 # A pod is often unschedulable for a moment, while the one that it replaces is stopping.
 STUCK_SECONDS = 8
+RETRY_SECONDS = 1
 
 
 class Rollout:
@@ -61,7 +64,7 @@ class Rollout:
         workload = self._api.get(self._ref)
         if workload is None:
             raise DnsError(f"{self._ref} was deleted during its rollout.")
-        pods = self._api.find("Pod", self._ref.namespace, as_query(workload["spec"]["selector"]))
+        pods = self._api.find("Pod", self._ref.namespace, _selector_of(workload))
         return workload, [pod for pod in pods if pod_state.belongs_to(pod, workload)]
 
     def _is_leaving(self, pod: Obj) -> bool:
@@ -96,3 +99,43 @@ class Rollout:
             if repelled and seconds_since(pod["metadata"]["creationTimestamp"]) > STUCK_SECONDS:
                 # It has never run, and its successor is tried at once.
                 delete_if(self._api, ref_of(pod), lambda now: bool(pod_state.unschedulable_reason(now)))
+
+
+class Denials:
+    """Follows a rollout whose ReplicaSet is denied its pods, by a quota or an admission rule."""
+
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self.message = ""
+        self._pods: set[str] = set()
+        self._since = self._retried = time.monotonic()
+
+    def watch(self, workload: Obj, pods: list[Obj]) -> float:
+        """For how long a denial has been all that the rollout waits for."""
+        now, seen = time.monotonic(), set(map(name_of, pods))
+        self.message = condition(workload, "ReplicaFailure").get("message", "")
+        if not self.message or seen != self._pods or not all(map(pod_state.is_ready, pods)):
+            self._since = now
+        self._pods = seen
+        if self.message and now - self._retried > RETRY_SECONDS:
+            self._retried = now
+            self._retry(workload)
+        return now - self._since
+
+    def restart(self) -> None:
+        self._since = time.monotonic()
+
+    def _retry(self, workload: Obj) -> None:
+        """A ReplicaSet backs off for up to a quarter of an hour, but any change makes it try at once."""
+        with contextlib.suppress(ApiError):
+            for each in self._api.find("ReplicaSet", ref_of(workload).namespace, _selector_of(workload)):
+                if condition(each, "ReplicaFailure"):
+                    touch(self._api, each)
+
+
+def touch(api: Api, obj: Obj) -> None:
+    api.patch(ref_of(obj), {"metadata": {"annotations": {names.REFRESH_ANNOTATION: timestamp()}}})
+
+
+def _selector_of(workload: Obj) -> str:
+    return as_query(workload["spec"]["selector"])

@@ -22,7 +22,7 @@ from .._plan.plan import Plan
 from . import records, retirement
 from .deviations import deviates, have_other_corefile, loaded_corefile, loaded_corefiles
 from .replacement import Replacer
-from .rollout import Rollout
+from .rollout import Rollout, touch
 from .undo import Health, Undo
 from .waiting import Waiter
 
@@ -175,7 +175,7 @@ class Transaction:
     def _refresh_volumes(self) -> None:
         """A change to a pod makes the kubelet refresh its volumes now, and not within a minute or two."""
         for pod in self._pods():
-            self._api.patch(ref_of(pod), {"metadata": {"annotations": {names.REFRESH_ANNOTATION: timestamp()}}})
+            touch(self._api, pod)
 
     def _write_supporting(self, nodes: list[Node]) -> dict[Ref, tuple[Obj | None, Obj | None]]:
         """Writes all objects but the workloads and the policies. One autoscaler has stopped before another starts."""
