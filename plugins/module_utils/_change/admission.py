@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 from .._common.errors import ApiError, DnsError
+from .._common.text import counted
 from .._kube import names
 from .._kube import pods as pod_state
 from .._kube.api import Api
-from .._kube.nodes import eligible
-from .._kube.objects import Obj, Ref, dig, ref_of
-from .._kube.resources import refuse_over_quota, refuse_oversized
+from .._kube.nodes import Node, eligible
+from .._kube.objects import Obj, Ref, dig, parse_quantity, ref_of
 from .._kube.strategy import Strategy
 from .._observe.observation import Observation
 from .._plan.plan import Difference, Plan
@@ -31,7 +34,7 @@ def refuse_inadmissible(api: Api, plan: Plan, workload: Difference, seen: Observ
     wanted, ref = workload.after or {}, workload.ref
     template = wanted["spec"]["template"]
     places = eligible(seen.nodes, template["spec"])
-    refuse_oversized(template["spec"], places)
+    _refuse_oversized(template["spec"], places)
     account = Ref("ServiceAccount", template["spec"].get("serviceAccountName", ""), ref.namespace)
     awaits_account = plan.desired(account) and account not in seen.live
     if not awaits_account and (denial := _denial(api, ref, template)):
@@ -43,13 +46,45 @@ def refuse_inadmissible(api: Api, plan: Plan, workload: Difference, seen: Observ
     surge = len(own) >= count and workload.at("spec", "template") and not strategy.stoppable(count, bool(rolling))
     outgoing = {ref_of(pod): pod for pod in (*own, *api.find("Pod", ref.namespace, names.TEMPORARY_LABEL))}
     running = [pod for pod in outgoing.values() if not pod_state.has_ended(pod)]
-    refuse_over_quota(_quotas(api, ref.namespace), template["spec"], count + surge, running)
-
-
-def _quotas(api: Api, namespace: str) -> list[Obj]:
     with contextlib.suppress(ApiError):
-        return api.find("ResourceQuota", namespace)
-    return []
+        _refuse_over_quota(api.find("ResourceQuota", ref.namespace), template["spec"], count + surge, running)
+
+
+def _usage(pod_spec: Obj) -> dict[str, Decimal]:
+    """The least that a pod takes of each resource, under each name that a quota has for that."""
+    used: dict[str, Decimal] = defaultdict(Decimal, {"pods": Decimal(1), "count/pods": Decimal(1)})
+    for container in pod_spec.get("containers", []):
+        limits = dig(container, "resources", "limits", default={})
+        for name, amount in limits.items():
+            used[f"limits.{name}"] += parse_quantity(amount)
+        for name, amount in (limits | dig(container, "resources", "requests", default={})).items():
+            used[name] = used[f"requests.{name}"] = used[name] + parse_quantity(amount)
+    return dict(used)
+
+
+def _refuse_over_quota(quotas: Iterable[Obj], pod_spec: Obj, count: int, outgoing: Sequence[Obj]) -> None:
+    """A quota with scopes may not count these pods at all, so that is left to the API."""
+    each, freed = _usage(pod_spec), [_usage(pod["spec"]) for pod in outgoing]
+    for quota in (quota for quota in quotas if not {"scopes", "scopeSelector"} & quota["spec"].keys()):
+        for name, hard in dig(quota, "status", "hard", default={}).items():
+            others = parse_quantity(dig(quota, "status", "used", name, default=0)) - sum(x.get(name, 0) for x in freed)
+            if each.get(name) and (room := max(0, int((parse_quantity(hard) - others) / each[name]))) < count:
+                raise DnsError(
+                    f"{ref_of(quota)} ({name}: {hard}) leaves room for {counted(room, 'DNS pod')}, and this run needs "
+                    f"{count}. Nothing was changed.",
+                    "Raise the quota, or ask for less with cluster_dns_replicas or cluster_dns_resources.",
+                )
+
+
+def _refuse_oversized(pod_spec: Obj, nodes: Sequence[Node]) -> None:
+    for name, amount in _usage(pod_spec).items():
+        if nodes and all(
+            name in node.allocatable and amount > parse_quantity(node.allocatable[name]) for node in nodes
+        ):
+            raise DnsError(
+                f"A DNS pod would be Unschedulable: it requests more {name} than any node that it may use has.",
+                "Lower the request in cluster_dns_resources; nothing was changed.",
+            )
 
 
 def _denial(api: Api, workload: Ref, template: Obj) -> str:
