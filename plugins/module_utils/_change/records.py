@@ -7,7 +7,7 @@ import json
 from .._common.yaml_io import dump_documents
 from .._kube import migrations, names
 from .._kube.api import Api
-from .._kube.marks import delete_if, is_marked, marked, name_taken, refuse_taken_name
+from .._kube.marks import is_marked, marked, name_taken, refuse_taken_name
 from .._kube.objects import Obj, Ref, dig, ref_of
 from .._observe.observation import Observation
 from .._observe.reading import read_objects
@@ -55,12 +55,6 @@ def last_good_corefile(api: Api, config: Ref) -> str:
     if undo is None or config not in undo.saved:
         return ""
     return str(dig(undo.taken_back(config, api.get(config)), *names.COREFILE_PATH, default=""))
-
-
-def drop_undo(api: Api, with_backup: bool = False) -> None:
-    if with_backup:
-        delete_if(api, names.BACKUP)
-    delete_if(api, names.UNDO)
 
 
 def _save(api: Api, record: Obj) -> None:

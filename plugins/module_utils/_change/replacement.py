@@ -11,13 +11,13 @@ from .._corefile.reading import lameduck_seconds
 from .._kube import names
 from .._kube import pods as pod_state
 from .._kube.api import CATCH_UP_SECONDS, Api
-from .._kube.dns_refs import USUAL, DnsRefs
 from .._kube.marks import delete_if, is_marked
 from .._kube.merge import put
 from .._kube.objects import Obj, Ref, annotations_of, dig, name_of, ref_of
 from .._kube.progress import Progress, has_no_old_pods
 from .._kube.strategy import Strategy, deadlocks, is_crowded_out, room_for
 from .._observe.reading import read_nodes, read_pods
+from .._plan.plan import Plan
 from .._plan.sizing import pod_to_move
 from . import retirement
 from .rollout import Denials, Rollout
@@ -36,17 +36,10 @@ Change = Callable[["Obj | None"], "Obj | None"]
 class Replacer:
     """A pod is retired in two moves: it leaves its ReplicaSet but goes on serving; later it leaves the Service."""
 
-    def __init__(
-        self,
-        api: Api,
-        waiter: Waiter,
-        own_corefile: bool,
-        refs: DnsRefs = USUAL,
-        without_lameduck: Collection[str] = (),
-    ) -> None:
-        """`without_lameduck` are the pods that may have started before the Corefile got one."""
-        self._api, self._waiter, self._own_corefile, self._refs = api, waiter, own_corefile, refs
-        self._without_lameduck = without_lameduck
+    def __init__(self, api: Api, waiter: Waiter, plan: Plan, old_pods: Collection[str]) -> None:
+        """`old_pods` are from before the change, and may have started before the Corefile got a lameduck."""
+        self._api, self._waiter, self._plan, self._refs = api, waiter, plan, plan.refs
+        self._old_pods = old_pods
 
     def converge(self, ref: Ref, change: Change) -> None:
         """Write a workload and see its rollout through."""
@@ -122,9 +115,9 @@ class Replacer:
         return [pod for pod in pods if stops_pods and not (lameduck and self._started_with_corefile(pod))]
 
     def _started_with_corefile(self, pod: Obj) -> bool:
-        if self._own_corefile:
+        if self._plan.owns_corefile:
             return names.COREFILE_ANNOTATION in annotations_of(pod)
-        return name_of(pod) not in self._without_lameduck
+        return self._plan.had_lameduck or name_of(pod) not in self._old_pods
 
     def wait(self, ref: Ref, waiter: Waiter | None = None) -> None:
         """With a `waiter`, the rollout is only a try, for which no detached pod is given up."""

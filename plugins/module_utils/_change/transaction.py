@@ -34,16 +34,14 @@ def _is_policy(ref: Ref) -> bool:
 
 
 class Transaction:
-    def __init__(
-        self, api: Api, waiter: Waiter, plan: Plan, old_pods: Collection[str] = (), tried_corefile: str = ""
-    ) -> None:
+    def __init__(self, api: Api, waiter: Waiter, plan: Plan, old_pods: Collection[str], tried_corefile: str) -> None:
         self._api, self._waiter, self._plan, self._refs = api, waiter, plan, plan.refs
-        self._replacer = Replacer(api, waiter, plan.owns_corefile, plan.refs, () if plan.had_lameduck else old_pods)
+        self._replacer = Replacer(api, waiter, plan, old_pods)
         self._restart_time = ""
         # The pods from before the change, and the checksum of the Corefile that the canary has loaded.
         self._old_pods, self.tried_corefile = old_pods, tried_corefile
 
-    def open(self, health: Health, renews: bool = False) -> Health:
+    def open(self, health: Health, renews: bool) -> Health:
         """Save the last good state. Returns the health of that, which is a killed run's if it has left its change."""
         api, plan = self._api, self._plan
         if plan.quiet_seconds:
@@ -103,9 +101,9 @@ class Transaction:
     def _new_pods(self) -> list[Obj]:
         return [pod for pod in self._pods() if pod_state.is_ready(pod) and name_of(pod) not in self._old_pods]
 
-    def deviations(self, committed: bool = False) -> list[Ref]:
+    def deviations(self) -> list[Ref]:
         """The objects that are not as planned. Pods that have loaded another Corefile count as its ConfigMap."""
-        return self._with_loaded_corefile(self._deviating_objects(committed))
+        return self._with_loaded_corefile(self._deviating_objects(committed=False))
 
     def _with_loaded_corefile(self, found: list[Ref]) -> list[Ref]:
         config = self._refs.config
@@ -202,7 +200,7 @@ class Transaction:
         # A later run that has to finish this one may lack the proof that these are ours, so they get the mark.
         for ref in plan.removed_when_settled:
             api.update(ref, lambda live: live and marked(live))
-        records.drop_undo(api)
+        delete_if(api, names.UNDO)
 
     def _write_verified(self) -> None:
         plan, deployment = self._plan, self._refs.deployment
@@ -246,7 +244,9 @@ class Transaction:
             self._replacer.renew(lambda pod: ref_of(pod) in exposed or loaded_corefile(api, pod) in failed)
             self._refresh_volumes()
         # After an undone first run the backup goes too, or it would be stale by the next one.
-        records.drop_undo(api, with_backup=undo.made_backup)
+        if undo.made_backup:
+            delete_if(api, names.BACKUP)
+        delete_if(api, names.UNDO)
         return undo.overruled(read_objects(api, undo.saved))
 
     def move_off(self, nodes: Collection[str]) -> bool:

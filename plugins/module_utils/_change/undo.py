@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from .._kube import names
@@ -22,10 +22,10 @@ class Health(NamedTuple):
 @dataclass(frozen=True)
 class Undo:
     # The last good state, and each form of those objects that a run has written since, or was about to.
-    saved: dict[Ref, Obj] = field(default_factory=dict)
-    written: list[Obj] = field(default_factory=list)
-    made_backup: bool = False
-    health: Health = field(default_factory=lambda: Health([], []))
+    saved: dict[Ref, Obj]
+    written: list[Obj]
+    made_backup: bool
+    health: Health
 
     def taken_back(self, ref: Ref, live: Obj | None) -> Obj | None:
         """The object without our writes. A field that somebody has set since keeps that value."""

@@ -11,6 +11,7 @@ from unit.simulation import MISSING_IMAGE
 from unit.sites import COREFILE, kubeadm, members, rolling
 
 SITE = kubeadm(members(2, 1))
+PLAN = SITE.plan()
 ABRUPT = SITE.edited(names.CONFIG_MAP, {"data": {"Corefile": COREFILE.replace("lameduck 5s", "")}})
 
 
@@ -23,7 +24,7 @@ def count(replicas):
 
 
 def replacer(dns):
-    return Replacer(dns, Waiter(20), own_corefile=False)
+    return Replacer(dns, Waiter(20), PLAN, old_pods=())
 
 
 def converge(dns, patch):
