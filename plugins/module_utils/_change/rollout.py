@@ -68,10 +68,7 @@ class Rollout:
         return workload, [pod for pod in pods if pod_state.belongs_to(pod, workload)]
 
     def _is_leaving(self, pod: Obj) -> bool:
-        if not pod_state.is_stopping(pod) or pod_state.node_of(pod) in self._lost_nodes:
-            return False
-        # The timestamp is the end of the grace period. A pod that outstays it is not worth waiting for.
-        return seconds_since(pod["metadata"]["deletionTimestamp"]) < 0
+        return pod_state.stops_soon(pod) and pod_state.node_of(pod) not in self._lost_nodes
 
     def _free_if_stuck(self, workload: Obj, pods: list[Obj]) -> None:
         """Old pods can repel new ones by a rule that the new template no longer has. Let one stop first, this once."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import time
 
-from .._common.clock import seconds_since
 from .._common.errors import ApiError
 from .._kube import names
 from .._kube import pods as pod_state
@@ -29,7 +28,9 @@ def remove_temporary(api: Api, dns_namespace: str, probe_namespace: str) -> None
 def await_removal(api: Api, waiter: Waiter, dns_namespace: str, probe_namespace: str) -> None:
     """A stopping pod still takes room on its node and in a quota. On a lost node it never stops."""
     deadline = time.monotonic() + _STOP_SECONDS
-    while time.monotonic() < deadline and any(map(_stops_soon, _temporary(api, dns_namespace, probe_namespace))):
+    while time.monotonic() < deadline and any(
+        pod_state.stops_soon(pod, _STOP_SECONDS) for pod in _temporary(api, dns_namespace, probe_namespace)
+    ):
         waiter.sleep(POLL_SECONDS)
 
 
@@ -40,7 +41,3 @@ def _temporary(api: Api, dns_namespace: str, probe_namespace: str) -> list[Obj]:
         with contextlib.suppress(ApiError):
             found += api.find("Pod", probe_namespace, f"{names.TEMPORARY_LABEL}={names.PROBE}")
     return [obj for obj in found if labels_of(obj)[names.TEMPORARY_LABEL] != names.RETIRING]
-
-
-def _stops_soon(pod: Obj) -> bool:
-    return pod_state.is_stopping(pod) and seconds_since(pod["metadata"]["deletionTimestamp"]) < _STOP_SECONDS

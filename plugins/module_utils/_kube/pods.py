@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from .._common.clock import seconds_since
 from .names import CONTAINER, POD_PATH
 from .objects import Obj, condition, dig, labels_of, name_of, named, pod_spec_of
 
@@ -17,6 +18,10 @@ def dns_container(pod_spec: Obj) -> Obj:
     containers = pod_spec.get("containers") or [{}]
     by_image = (each for each in containers if "coredns" in each.get("image", ""))
     return named(containers, CONTAINER) or next(by_image, containers[0])
+
+
+def container_ports(pod_spec: Obj) -> list[Obj]:
+    return [port for container in pod_spec.get("containers", []) for port in container.get("ports", [])]
 
 
 def image_of(workload: Obj | None) -> str:
@@ -44,6 +49,11 @@ def is_stopping(pod: Obj) -> bool:
     return "deletionTimestamp" in pod["metadata"]
 
 
+def stops_soon(pod: Obj, overdue_seconds: float = 0) -> bool:
+    """The timestamp is the end of the grace period. A pod that outstays it is not worth waiting for."""
+    return is_stopping(pod) and seconds_since(pod["metadata"]["deletionTimestamp"]) < overdue_seconds
+
+
 def has_ended(pod: Obj) -> bool:
     return dig(pod, "status", "phase") in ("Failed", "Succeeded")
 
@@ -55,7 +65,8 @@ def is_active(pod: Obj) -> bool:
 def cannot_start(pod: Obj) -> bool:
     """Only for a pod that is never restarted, whose first exit is final."""
     exited = any(dig(state, "state", "terminated") for state in dig(pod, "status", "containerStatuses", default=[]))
-    return has_ended(pod) or exited or bool(waiting_reasons(pod) & _FATAL_REASONS)
+    waiting = (dig(state, "state", "waiting", "reason") for state in container_states(pod))
+    return has_ended(pod) or exited or not _FATAL_REASONS.isdisjoint(waiting)
 
 
 def is_ready(pod: Obj) -> bool:
@@ -81,10 +92,6 @@ def unschedulable_reason(pod: Obj) -> str:
 def container_states(pod: Obj) -> list[Obj]:
     status = pod.get("status", {})
     return [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]
-
-
-def waiting_reasons(pod: Obj) -> set[str]:
-    return {dig(state, "state", "waiting", "reason", default="") for state in container_states(pod)}
 
 
 def restarts(pod: Obj) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from .merge import put
 from .objects import Obj, dig, named
+from .pods import container_ports
 from .selectors import selects
 
 
@@ -14,13 +15,13 @@ def dns_port(service: Obj | None, pod_spec: Obj) -> int:
     ports = dig(service, "spec", "ports", default=[])
     target = next((each.get("targetPort", 53) for each in ports if each["port"] == 53), 53)
     if isinstance(target, str):
-        target = named(_container_ports(pod_spec), target).get("containerPort", 53)
+        target = named(container_ports(pod_spec), target).get("containerPort", 53)
     return int(target)
 
 
 def dead_ports(service: Obj | None, pod_spec: Obj) -> list[Obj]:
     """The ports 53 whose target is a name that no port of the pod has, for that protocol. They get no endpoint."""
-    exposed = {(each.get("name"), each.get("protocol", "TCP")) for each in _container_ports(pod_spec)}
+    exposed = {(each.get("name"), each.get("protocol", "TCP")) for each in container_ports(pod_spec)}
     return [
         port
         for port in dig(service, "spec", "ports", default=[])
@@ -33,7 +34,7 @@ def dead_ports(service: Obj | None, pod_spec: Obj) -> list[Obj]:
 def port_faults(service: Obj, pod_spec: Obj, listening: Collection[int]) -> list[str]:
     """In words, each protocol by which the Service does not lead to one of the `listening` ports, if they are known."""
     ports = {each.get("protocol", "TCP"): each for each in service["spec"]["ports"] if each["port"] == 53}
-    numbers = {each.get("name"): each["containerPort"] for each in _container_ports(pod_spec)}
+    numbers = {each.get("name"): each["containerPort"] for each in container_ports(pod_spec)}
     faults = [f"it has no port 53 for {protocol}" for protocol in ("UDP", "TCP") if protocol not in ports]
     for protocol, port in ports.items():
         target = port.get("targetPort", 53)
@@ -46,7 +47,7 @@ def port_faults(service: Obj, pod_spec: Obj, listening: Collection[int]) -> list
 
 def udp_port(pod_spec: Obj) -> int:
     """DNS has the same number for both protocols, and no other port of CoreDNS is for UDP."""
-    return next((each["containerPort"] for each in _container_ports(pod_spec) if each.get("protocol") == "UDP"), 53)
+    return next((each["containerPort"] for each in container_ports(pod_spec) if each.get("protocol") == "UDP"), 53)
 
 
 def with_working_ports(service: Obj, pod_spec: Obj) -> Obj:
@@ -62,7 +63,3 @@ def sends_to_unready(services: Iterable[Obj], labels: Mapping[str, str]) -> bool
         and selects({"matchLabels": spec["selector"]}, labels)
         for spec in (each["spec"] for each in services)
     )
-
-
-def _container_ports(pod_spec: Obj) -> list[Obj]:
-    return [port for container in pod_spec.get("containers", []) for port in container.get("ports", [])]

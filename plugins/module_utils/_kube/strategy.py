@@ -92,8 +92,7 @@ def room_for(template: Obj, nodes: Iterable[Node]) -> Room | None:
         for term in required
         if selects(term.get("labelSelector"), labels_of(template))
     }
-    ports = [port for container in spec["containers"] for port in container.get("ports", [])]
-    if any(port.get("hostPort") or spec.get("hostNetwork") for port in ports):
+    if any(port.get("hostPort") or spec.get("hostNetwork") for port in pod_state.container_ports(spec)):
         rules[HOST_LABEL] = "a host port"
     candidates = eligible(nodes, spec)
     limits = [

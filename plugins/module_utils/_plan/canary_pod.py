@@ -10,7 +10,7 @@ from .._kube.dns_refs import DnsRefs
 from .._kube.merge import merge
 from .._kube.nodes import Node, schedulable_now
 from .._kube.objects import Obj, Ref, dig, name_of
-from .._kube.pods import dns_container
+from .._kube.pods import container_ports, dns_container
 
 _MARK = {names.TEMPORARY_LABEL: names.CANARY}
 
@@ -47,7 +47,7 @@ def canary_pod(ref: Ref, template: Obj, config: Obj, node: str, seconds: int, re
             ],
         },
     )
-    for port in (port for container in spec["containers"] for port in container.get("ports", [])):
+    for port in container_ports(spec):
         port.pop("hostPort", None)
     for volume in spec.get("volumes", []):
         for source in dig(volume, "projected", "sources", default=[volume]):
