@@ -151,6 +151,14 @@ def parse(text: str, source: str = "The Corefile", root: Directive | None = None
     return root
 
 
+def directives_in(text: str) -> list[Directive]:
+    """Those at the top level, or none if the text is unreadable."""
+    try:
+        return parse(text).body
+    except DnsError:
+        return []
+
+
 def _awaits(keys: Directive, word: str) -> bool:
     return word == "{" or keys.words[-1].endswith(",")
 

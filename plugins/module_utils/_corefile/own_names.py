@@ -10,8 +10,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from .._common.errors import DnsError
-from .model import Directive, parse
+from .model import Directive, directives_in
 from .relay import catch_all, relay_of
 from .served import DNS_PORT, Corefile, is_within
 
@@ -37,7 +36,7 @@ class OwnName(NamedTuple):
 def own_names(corefile: str, files: Mapping[str, str], port: int = DNS_PORT) -> list[OwnName]:
     """The zone "." stands for the upstreams. `files` are what the Corefile may import. Raises if it is unreadable."""
     root = Corefile.read(corefile, port)
-    _take_in_imports(root, root, files, _MOST_IMPORT_DEPTH)
+    _take_in_imports(root, root, files)
     found = [
         each
         for block in root.served_blocks
@@ -47,11 +46,11 @@ def own_names(corefile: str, files: Mapping[str, str], port: int = DNS_PORT) -> 
     return list(dict.fromkeys(found))
 
 
-def _take_in_imports(block: Directive, root: Directive, files: Mapping[str, str], depth: int) -> None:
-    for _level in range(depth):
+def _take_in_imports(block: Directive, root: Directive, files: Mapping[str, str]) -> None:
+    for _level in range(_MOST_IMPORT_DEPTH):
         block.body = [line for each in block.body for line in _imported(each, root, files)]
     for server in block.body if block is root else ():
-        _take_in_imports(server, root, files, depth)
+        _take_in_imports(server, root, files)
 
 
 def _imported(line: Directive, root: Directive, files: Mapping[str, str]) -> list[Directive]:
@@ -59,12 +58,9 @@ def _imported(line: Directive, root: Directive, files: Mapping[str, str]) -> lis
         return [line]
     if snippet := root.find(f"({line.words[1]})"):
         return snippet.body
-    lines = []
-    for name in fnmatch.filter(sorted(files), PurePosixPath(line.words[1]).name):
-        # CoreDNS itself says best what is wrong with it.
-        with contextlib.suppress(DnsError):
-            lines += parse(files[name]).body
-    return lines
+    imported = fnmatch.filter(sorted(files), PurePosixPath(line.words[1]).name)
+    # An unreadable one is left out: CoreDNS itself says best what is wrong with it.
+    return [each for name in imported for each in directives_in(files[name])]
 
 
 def _plain(name: str) -> str:

@@ -6,7 +6,7 @@ import contextlib
 import re
 
 from .._common.errors import DnsError
-from .model import Directive, parse
+from .model import Directive, directives_in, parse
 from .served import Corefile
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -46,10 +46,8 @@ def forward_targets(corefile: str, name: str) -> list[str]:
 
 def listening_ports(corefile: str) -> set[int]:
     """The ports for plain DNS. Empty if a key leaves its port to a flag or a variable, or the text is unreadable."""
-    root = Directive()
-    with contextlib.suppress(DnsError):
-        root = parse(corefile)
-    keys = (key for block in root.body if block.closing and not block.name.startswith("(") for key in block.words)
+    blocks = directives_in(corefile)
+    keys = (key for block in blocks if block.closing and not block.name.startswith("(") for key in block.words)
     ports = [re.search(r":(\d+),?$", key) for key in keys if "://" not in key.removeprefix("dns://")]
     return {int(each[1]) for each in ports if each} if all(ports) else set()
 

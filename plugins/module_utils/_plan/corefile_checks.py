@@ -37,12 +37,11 @@ def refuse_other_port(whole: str, port: int) -> None:
 
 
 def refuse_shadowing(settings: Settings, domain: str) -> None:
-    for zone in settings.stub_zones:
+    zones = {f"stub zone {zone}": zone for zone in settings.stub_zones}
+    zones |= {f"static host {name}": name[2:] for name in settings.static_hosts if name.startswith("*.")}
+    for what, zone in zones.items():
         if is_within(domain, zone) or is_within(zone, f"svc.{domain}"):
-            raise DnsError(f"The stub zone {zone} would capture the cluster's own names in {domain}.", "Narrow it.")
-    for name in (name for name in settings.static_hosts if name.startswith("*.")):
-        if is_within(domain, name[2:]) or is_within(name[2:], f"svc.{domain}"):
-            raise DnsError(f"The static host {name} would capture the cluster's own names in {domain}.", "Narrow it.")
+            raise DnsError(f"The {what} would capture the cluster's own names in {domain}.", "Narrow it.")
     for rule in settings.rewrites:
         if not is_within(rule["to"], domain) and _zone_of(rule["from"], settings) != _zone_of(rule["to"], settings):
             raise DnsError(

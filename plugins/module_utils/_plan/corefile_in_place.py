@@ -6,7 +6,7 @@ import contextlib
 
 from .._common.errors import DnsError
 from .._corefile import relay
-from .._corefile.model import parse
+from .._corefile.model import directives_in
 from .._corefile.served import keys_of
 from .._kube.edits import changes_of, corefile_change
 from .._kube.merge import put, value_at
@@ -60,7 +60,7 @@ def is_safe_to_hold(given: PlanInput, config: Obj) -> bool:
     if change is None or (_sets_image(given.settings) and _may_need_that_image(given.settings)):
         return False
     # Where a flag or a variable gives the installer's port, that can move while a number of ours stays.
-    return _ports(change.now) - _RELAY_PORTS <= _ports(change.was) or _has_numbered_ports(change.was)
+    return _ports(change.now) - _RELAY_PORTS <= _ports(change.was) or any(map(str.isdigit, _ports(change.was)))
 
 
 def _sets_image(settings: Settings) -> bool:
@@ -76,10 +76,4 @@ def _may_need_that_image(settings: Settings) -> bool:
 
 
 def _ports(corefile: str) -> set[str]:
-    with contextlib.suppress(DnsError):
-        return {key.port for block in parse(corefile).body for key in keys_of(block)}
-    return set()
-
-
-def _has_numbered_ports(corefile: str) -> bool:
-    return any(map(str.isdigit, _ports(corefile)))
+    return {key.port for block in directives_in(corefile) for key in keys_of(block)}

@@ -78,12 +78,9 @@ def outside_pattern(domain: str) -> str:
     """Matches the names that are not in the domain. Go has no lookahead, so each letter is ruled out in turn."""
     pattern = "[^.]"
     for letter in domain:
-        pattern = f"(^|[^{letter}]|{pattern}{_escaped(letter)})"
+        escaped = letter.replace(".", r"\.")
+        pattern = f"(^|[^{letter}]|{pattern}{escaped})"
     return pattern + r"\.$"
-
-
-def _escaped(letter: str) -> str:
-    return r"\." if letter == "." else letter
 
 
 def _entries(block: Directive) -> Iterator[tuple[str, str]]:
