@@ -7,6 +7,7 @@ import dataclasses
 from ..module_utils._common.errors import Problem
 from ..module_utils._distributions.registry import find_members
 from ..module_utils._observe.selection import Selection, select
+from ..plugin_utils._ansible_internals import strategy_of
 from ..plugin_utils._host_action import Action, Vars, plain
 from ..plugin_utils._inventory import Inventory
 
@@ -21,7 +22,7 @@ class ActionModule(Action):
         hosts = {host: inventory.entry(host) for host in dict.fromkeys([*groups["all"], *playing])}
         grouped = find_members(groups, {host: each.variables for host, each in hosts.items()})
         selection = select(hosts, grouped, groups, batch)
-        if problem := _split_play(len(batch) < len(playing), self._task.get_play().strategy):
+        if problem := _split_play(len(batch) < len(playing), strategy_of(self._task)):
             selection = Selection(selection.leaders, problem, members=selection.leaders, unusable=selection.unusable)
         return {"changed": False, "selection": plain(dataclasses.asdict(selection))}
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
-from ansible import constants
 from ansible.plugins.loader import lookup_loader
 
 from ..module_utils._common.errors import DnsError
@@ -15,11 +14,10 @@ from ..module_utils._observe.selection import ACCESS, PROBE_HOSTS, SERVER_HOSTS,
 from ..module_utils._settings.settings import VARIABLES, parse_variable
 from ..module_utils._settings.unknown_names import may_be_meant
 from ..module_utils._settings.values import integer
-from ._ansible_internals import variables_of
+from ._ansible_internals import CONNECTION_VARIABLES, inventory_variables_of, variables_of
 from ._host_action import Vars, evaluate, plain
 
 _NAMES = (*(name for each in DISTRIBUTIONS for name in each.inventory_variables), *ACCESS)
-_CONNECTION = [name for names in constants.MAGIC_VARIABLE_MAPPING.values() for name in names]
 
 
 class Inventory:
@@ -32,14 +30,14 @@ class Inventory:
         given = variables_of(host, self._task)
         templar = self._templar.copy_with_new_env(available_variables=given)
         # This task overrides two of them, to run on the controller.
-        own = self._task_vars["hostvars"].raw_get(host)
-        access = {name: given[name] for name in _CONNECTION if name in given}
+        own = inventory_variables_of(host, self._task_vars)
+        access = {name: given[name] for name in CONNECTION_VARIABLES if name in given}
         access |= {"ansible_host": own.get("ansible_host", host), "ansible_connection": own.get("ansible_connection")}
         names, variables, fault, obstacle = [host], dict.fromkeys(name for name in _NAMES if name in given), None, ""
         try:
             access = {name: _evaluated(templar, name, value) for name, value in access.items()}
             names.append(str(access["ansible_host"]))
-            for name in (name for name in constants.MAGIC_VARIABLE_MAPPING["port"] if access.get(name)):
+            for name in (name for name in ("ansible_port", "ansible_ssh_port") if access.get(name)):
                 integer(1, 65535)(access[name], name)
         except DnsError as error:
             obstacle = error.cause

@@ -52,6 +52,11 @@ def test_serial_play(plays, tmp_path):
     assert "serial" in plays.attempt(SERVERS, playbook=play).failure
 
 
+def test_a_strategy_that_lets_hosts_run_ahead(plays, tmp_path):
+    play = write_play(tmp_path, hosts="server1", strategy="free", roles=["clusterdns.coredns.cluster_dns"])
+    assert "uses the free strategy" in plays.attempt(SERVERS, playbook=play).failure
+
+
 @pytest.mark.parametrize("role", ["kubeadm_patch"])
 def test_step_role_used_directly(plays, tmp_path, role):
     play = write_play(tmp_path, hosts="server1", roles=[f"clusterdns.coredns.{role}"])
