@@ -2,6 +2,7 @@
 # A refusal on one server stops all, so that no cluster starts with files that differ between its servers.
 - name: Plan without changing anything
   any_errors_fatal: true
+  ignore_errors: false # The caller's own setting must not carry the role past a refusal.
   block:
     - name: Check the names of the state variables
       ansible.builtin.assert:

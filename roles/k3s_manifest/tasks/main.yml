@@ -7,6 +7,7 @@
       other. Give both the same state.
     quiet: true
   any_errors_fatal: true
+  ignore_errors: false
 
 - name: Prepare a server on which k3s has not started
   ansible.builtin.import_role:

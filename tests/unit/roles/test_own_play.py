@@ -212,9 +212,9 @@ def test_a_file_of_yours_on_one_server_stops_all(servers):
 
 
 @pytest.mark.parametrize("options", [(), ("--limit", "two")])
-def test_a_server_that_is_to_join_a_running_one(servers, options):
+def test_a_server_that_is_to_join_a_running_one_even_where_errors_are_ignored(servers, options):
     put(servers.root, {"one/server/cred/passwd": ""})
-    message = servers.refusal(*options)
+    message = servers.refusal(*options, roles=[{"role": MANIFEST, "ignore_errors": True}], ignore_errors=True)
     assert USE_CLUSTER_DNS in message
     assert ("has not read one" if options else "has run on one, so a change to the files of two") in message
 
