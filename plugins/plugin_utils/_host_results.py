@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ..module_utils._checks.verdict import Probes
 from ..module_utils._common.errors import DnsError
 from ..module_utils._kube.objects import dig
 from ..module_utils._observe.roster import LEFT_OUT
@@ -17,7 +18,7 @@ def _registered(task_vars: Vars, name: str, hosts: Iterable[str]) -> dict[str, V
     return {host: plain(task_vars["hostvars"][host].get(name, {})) for host in hosts}
 
 
-def probe_results(task_vars: Vars, hosts: Iterable[str]) -> dict[str, Vars]:
+def probe_results(task_vars: Vars, hosts: Iterable[str]) -> Probes:
     return {host: each["probe"] for host, each in _registered(task_vars, "__cluster_dns_probe", hosts).items()}
 
 

@@ -12,7 +12,7 @@ from .._common.text import checksum
 from .._common.threads import side_by_side
 from .._dns.client import Question, cluster_question
 from .._dns.prober import Sender, probe
-from .._dns.results import Route, tally
+from .._dns.results import Attempt, Result, Route, Unprobed, tally
 from .._kube import names
 from .._kube import pods as pod_state
 from .._kube.api import Api
@@ -62,9 +62,8 @@ class ProbePods:
             return started, error
         return started, None
 
-    def ask(self, nodes: Sequence[str], questions: Sequence[Question]) -> dict[str, Obj]:
-        """Each node's result, or the `problem` that kept a pod from asking there."""
-        found: dict[str, Obj] = {}
+    def ask(self, nodes: Sequence[str], questions: Sequence[Question]) -> dict[str, Attempt]:
+        found: dict[str, Attempt] = {}
         deadline = time.monotonic() + ROOM_SECONDS
         while waiting := [node for node in nodes if node not in found]:
             batch, denial = self.start(waiting)
@@ -72,10 +71,10 @@ class ProbePods:
                 found |= self._ask_batch(batch, questions)
                 deadline = time.monotonic() + ROOM_SECONDS
             elif denial and ("exceeded quota" not in denial.cause or time.monotonic() > deadline):
-                found |= {node: {"problem": denial.cause} for node in waiting}
+                found |= {node: _unprobed(node, denial.cause) for node in waiting}
             else:
                 self._waiter.sleep(1)
-        return {node: result | {"from_pod": True, "expected_node": node} for node, result in found.items()}
+        return found
 
     def _ref(self, node: str) -> Ref:
         return Ref("Pod", f"coredns-probe-{checksum(f'{self._round_id} {node}')[:12]}", self._namespace)
@@ -90,7 +89,7 @@ class ProbePods:
         found = self._api.find("Pod", self._namespace, f"{names.TEMPORARY_LABEL}={names.PROBE}")
         return {name_of(pod): pod for pod in found}
 
-    def _ask_batch(self, nodes: list[str], questions: Sequence[Question]) -> dict[str, Obj]:
+    def _ask_batch(self, nodes: list[str], questions: Sequence[Question]) -> dict[str, Attempt]:
         self._waiter.report_progress(f"Asking from pods on {len(nodes)} nodes")
         troubles = self._wait_for_start(nodes)
         running = [node for node in nodes if node not in troubles]
@@ -99,7 +98,7 @@ class ProbePods:
         for node in nodes:
             # Only this run knows the pod's name, so no mark need prove that it is ours.
             self._api.delete(self._ref(node), gracePeriodSeconds=GRACE_SECONDS)
-        return found | {node: {"problem": f"The pod did not start: {trouble}"} for node, trouble in troubles.items()}
+        return found | {node: _unprobed(node, f"The pod did not start: {why}") for node, why in troubles.items()}
 
     def _wait_for_start(self, nodes: list[str]) -> dict[str, str]:
         """What is wrong with each pod that does not run."""
@@ -112,7 +111,7 @@ class ProbePods:
                 return {node: pod_state.trouble(pod) for node, pod in late.items()}
             self._waiter.sleep(POLL_SECONDS)
 
-    def _ask_one(self, node: str, questions: Sequence[Question]) -> Obj:
+    def _ask_one(self, node: str, questions: Sequence[Question]) -> Attempt:
         try:
             self._check_itself(node)
             result = self._probe(node, through_api(self._api, self._ref(node)), questions)
@@ -120,10 +119,10 @@ class ProbePods:
             if result["failures"]:
                 self._check_itself(node)
         except DnsError as error:
-            return {"problem": error.cause}
-        return result
+            return _unprobed(node, error.cause)
+        return result | {"from_pod": True}
 
-    def _probe(self, node: str, sender: Sender, questions: Sequence[Question]) -> Obj:
+    def _probe(self, node: str, sender: Sender, questions: Sequence[Question]) -> Result:
         own = [route._replace(repeats=REPEATS) for route in routes(self._network.addresses)]
         checks, repeats, _working = probe(sender, self._cluster, own, questions, most_repeated=1)
         return tally(node, checks, repeats)
@@ -134,3 +133,7 @@ class ProbePods:
             if not check.error:
                 return
         raise DnsError(f"The pod cannot be reached through the API's port-forward: {check.error}")
+
+
+def _unprobed(node: str, problem: str) -> Unprobed:
+    return {"problem": problem, "expected_node": node, "from_pod": True}

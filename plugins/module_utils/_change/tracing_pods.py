@@ -10,6 +10,7 @@ import secrets
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from .._common.clock import seconds_since
 from .._common.errors import DnsError
@@ -19,7 +20,7 @@ from .._dns.metrics import MARKED_TYPE, METRICS_PORT, by_upstream, marked_querie
 from .._dns.node_path import UNKNOWN_NAME
 from .._dns.prober import Sender, probe
 from .._dns.resolvers import joined
-from .._dns.results import Route, latency, losses, replica_route, route_to, tally
+from .._dns.results import PathFacts, Replica, Result, Route, latency, losses, replica_route, route_to, tally
 from .._dns.wire import Reply
 from .._kube import pods as pod_state
 from .._kube.marks import delete_if
@@ -46,12 +47,12 @@ _SEARCHING = "    autopath /etc/resolv.conf\n"
 
 @dataclass
 class TracingPods(ProbePods):
-    _replicas: list[Obj]
+    _replicas: list[Replica]
     # The counters do not say whose queries they have counted.
     _counting: threading.Lock = field(default_factory=threading.Lock)
 
     def remove_abandoned(self) -> None:
-        """Those of a killed diagnosis. A living run's are younger, and still run."""
+        """Removes the pods of a killed diagnosis. A living run's are younger, and still run."""
         for pod in self._present().values():
             if pod_state.has_ended(pod) or seconds_since(pod["metadata"]["creationTimestamp"]) > LIFE_SECONDS:
                 delete_if(self._api, ref_of(pod), gracePeriodSeconds=GRACE_SECONDS)
@@ -73,7 +74,7 @@ class TracingPods(ProbePods):
             bodies[hop.port] = forward(hop._replace(server=joined(hop.server, ports.get(hop.server, 53))))
         return bodies
 
-    def _probe(self, node: str, sender: Sender, questions: Sequence[Question]) -> Obj:
+    def _probe(self, node: str, sender: Sender, questions: Sequence[Question]) -> Result:
         cluster, every_route = self._cluster, [_OWN, *routes(self._network.addresses)[1:], *self._hops(node)]
         checks, repeats, working = probe(sender, cluster, every_route, questions, repeater=sender._replace(per_call=3))
         search = self._search(node) if _OWN in working else {}
@@ -83,7 +84,7 @@ class TracingPods(ProbePods):
         lost_replies = is_harmed and any(each.replica_node == node for each in working) and self._loses_replies(node)
         log = read_log(self._api, self._ref(node), CONTAINER)
         times = [float(took) * 1000 for name, took in _TIMED.findall(log) if name == f"{cluster.name}."]
-        path = {
+        path: PathFacts = {
             "latency": latency(times),
             "failed_addresses": failed_addresses(log),
             "failed_direct_tries": losses(tries),
@@ -91,7 +92,7 @@ class TracingPods(ProbePods):
             "lost_replies": lost_replies,
             **search,
         }
-        return tally(node, checks, repeats) | {"path": path}
+        return {**tally(node, checks, repeats), "path": path}
 
     def _send(self, node: str, port: int, question: Question) -> Reply:
         with self._api.tunnel(self._ref(node), port) as connection:
@@ -111,7 +112,7 @@ class TracingPods(ProbePods):
             return arrivals() - before - sum(not each["error"] for each in outcomes) >= _LEAST_LOST_REPLIES
         return False
 
-    def _search(self, node: str) -> Obj:
+    def _search(self, node: str) -> PathFacts:
         """A resolver starts with the pod's own namespace. autopath goes on from there."""
         send = functools.partial(self._send, node, _SEARCH_PORT)
         first, unknown = f"{self._namespace}.svc.{self._network.domain}", f"{secrets.token_hex(6)}.{UNKNOWN_NAME}"
@@ -128,7 +129,8 @@ class FreshReplicas(ProbePods):
         counted = f"    prometheus 127.0.0.1:{METRICS_PORT}\n{forward(_OWN, 'round_robin')}"
         return probe_pod(self._ref(node), node, self._source, {_OWN.port: counted}, dns_policy="Default")
 
-    def _ask_one(self, node: str, questions: Sequence[Question]) -> Obj:
+    def _ask_one(self, node: str, questions: Sequence[Question]) -> Any:
+        """An entry of Evidence.fresh_replicas, and no Result."""
         try:
             checks = ask_pod(self._api, self._ref(node), _OWN, list(questions) * 3)
             counted = by_upstream(http_get(self._api, self._ref(node), METRICS_PORT, "/metrics"))

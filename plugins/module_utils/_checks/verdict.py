@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from .._common.text import listing, note_if
 from .._dns.client import BYPASS, NEW, ONLY_COMPARED
-from .._kube.objects import Obj
+from .._dns.results import Attempt, Result, Unprobed
 
 # The results of the hosts, by inventory name, and those of the probe pods and of the queries through the API.
-Probes = Mapping[str, Obj]
+Probes = Mapping[str, Attempt]
 
 MOST_DESCRIBED = 6
 _SUBJECTS = {
@@ -50,16 +50,17 @@ def asker(node: str, from_pod: bool) -> str:
     return f"a pod on {node}" if from_pod else node
 
 
-def results(probes: Probes) -> dict[str, Obj]:
+def results(probes: Probes) -> dict[str, Result]:
     """Of all who could ask."""
-    return {asker(each["node"], each["from_pod"]): each for each in probes.values() if each.get("node")}
+    measured = (cast(Result, each) for each in probes.values() if each.get("node"))
+    return {asker(each["node"], each["from_pod"]): each for each in measured}
 
 
-def by_node(probes: Probes, from_pod: bool = False) -> dict[str, Obj]:
+def by_node(probes: Probes, from_pod: bool = False) -> dict[str, Result]:
     return {each["node"]: each for each in results(probes).values() if each["from_pod"] == from_pod}
 
 
-def unprobed(probes: Probes, from_pod: bool = False) -> dict[str, Obj]:
+def unprobed(probes: Probes, from_pod: bool = False) -> dict[str, Unprobed]:
     return {
         name: each for name, each in probes.items() if "problem" in each and each.get("from_pod", False) == from_pod
     }
@@ -147,15 +148,15 @@ def answered_everywhere(probes: Probes, keys: Iterable[str]) -> list[str]:
     return [key for key in keys if key not in failed and any(each["protocols"] for each in results(probes).values())]
 
 
-def without_later_faults(probes: Probes, healthy: Collection[str], answered: Collection[str]) -> dict[str, Obj]:
+def without_later_faults(probes: Probes, healthy: Collection[str], answered: Collection[str]) -> Probes:
     """What a killed run has broken must not pass for a fault that was there before. The lists are from before it."""
 
-    def earlier(result: Obj) -> Obj:
+    def earlier(result: Result) -> Result:
         was_healthy = asker(result["node"], result["from_pod"]) in healthy
         kept = [each for each in result["failures"] if each["rule"] == ONLY_COMPARED or not was_healthy]
         return result | {"failures": [each for each in kept if each["key"] not in answered]}
 
-    return {name: earlier(result) if result.get("node") else result for name, result in probes.items()}
+    return {name: earlier(cast(Result, each)) if each.get("node") else each for name, each in probes.items()}
 
 
 def first_try_losses(probes: Probes) -> str:

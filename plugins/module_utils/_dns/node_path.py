@@ -11,47 +11,43 @@ from pathlib import Path
 from typing import Any
 
 from .._common.threads import side_by_side
-from .client import MOST_TRIES, Question, ask, cluster_question, look_up
+from .client import MOST_TRIES, Question, ask, look_up
 from .prober import DIRECT_ONCE
 from .resolvers import are_usable, joined, read_resolvers, read_search_domains, split_port, with_port
-from .results import latency, losses, replica_route
+from .results import PathFacts, PathRequest, Replica, latency, losses, replica_route
 
 _MOST_AT_ONCE = 64
 _CONNTRACK = Path("/proc/sys/net/netfilter")
 _PROXY_HEALTH_PORT = 10256
-# As many as the Service gets, so that a lossy network shows in both.
+# The replicas get as many single tries as the Service, so that a lossy network shows in both.
 _DIRECT_TRIES = 16
 _TIMING_SECONDS = 3
-# The kubelet gives a pod no more.
+# The kubelet gives a pod no more resolvers than this.
 _MOST_RESOLVERS = 3
 # No resolver has this name, so only a wildcard can answer for it below a search domain.
 UNKNOWN_NAME = "invalid"
 
 
-def examine(request: dict[str, Any], node: str, replicas: Sequence[dict[str, Any]], service: str) -> dict[str, Any]:
+def examine(wanted: PathRequest, cluster: Question, node: str, replicas: Sequence[Replica], service: str) -> PathFacts:
     """`replicas` are those that answer here, and `service` is an address of the DNS Service that does, if any."""
-    wanted, cluster = request["path"], cluster_question(request["domain"], request["api_address"])
-    upstreams = wanted["upstreams"] if any(each["node"] == node for each in replicas) else []
-    groups = {
-        "upstreams": {
-            f"{address} {Question(**question).key}": (*split_port(address), Question(**question))
-            for upstream in upstreams
-            for address in _addresses(upstream["address"])
-            for question in upstream["questions"]
-        },
-        "nameservers": {each: (each, 53, cluster) for each in wanted["nameservers"].get(node, [])},
-        "search": {
-            domain: (service, 53, Question(f"*.{UNKNOWN_NAME}.{domain}", rcodes=("NOERROR", "NXDOMAIN")))
-            for domain in (read_search_domains() if service else ())
-        },
+    upstreams = {
+        f"{address} {Question(**question).key}": (*split_port(address), Question(**question))
+        for upstream in (wanted["upstreams"] if any(each["node"] == node for each in replicas) else ())
+        for address in _addresses(upstream["address"])
+        for question in upstream["questions"]
     }
-    found: dict[str, Any] = {group: {} for group in groups}
-    jobs = [(group, key, job) for group, members in groups.items() for key, job in members.items()]
-    outcomes = side_by_side((functools.partial(_outcome, *job) for _group, _key, job in jobs), _MOST_AT_ONCE)
-    for (group, key, _job), outcome in zip(jobs, outcomes):
-        found[group][key] = outcome
+    nameservers = {each: (each, 53, cluster) for each in wanted["nameservers"].get(node, [])}
+    search = {
+        domain: (service, 53, Question(f"*.{UNKNOWN_NAME}.{domain}", rcodes=("NOERROR", "NXDOMAIN")))
+        for domain in (read_search_domains() if service else ())
+    }
+    jobs = [*upstreams.values(), *nameservers.values(), *search.values()]
+    outcomes = iter(side_by_side((functools.partial(_outcome, *job) for job in jobs), _MOST_AT_ONCE))
     direct = [(replica_route(each, "udp"), [cluster]) for each in replicas]
-    return found | {
+    return {
+        "upstreams": {key: next(outcomes) for key in upstreams},
+        "nameservers": {key: next(outcomes) for key in nameservers},
+        "search": {key: next(outcomes) for key in search},
         "failed_direct_tries": losses(DIRECT_ONCE.ask((direct * _DIRECT_TRIES)[:_DIRECT_TRIES])),
         "latency": _latency(service, cluster) if service else {},
         "conntrack": _conntrack(),

@@ -5,7 +5,6 @@ from __future__ import annotations
 import http.client
 import random
 import time
-from typing import Any
 
 from .bridges import unfiltered_bridge
 from .client import Question, address_question, ask, cluster_question
@@ -14,7 +13,7 @@ from .metrics import MARKED_TYPE, fetch_metrics, marked_queries
 from .node_path import examine
 from .prober import DIRECT, DIRECT_ONCE, probe
 from .resolvers import read_resolvers, read_search_domains
-from .results import Result, replica_route, route_to, tally
+from .results import Attempt, ProbeRequest, replica_route, route_to, tally
 from .stale_replicas import stale_replicas
 
 # Enough that a Service with one dead replica among three is missed once in 600 probes.
@@ -25,7 +24,7 @@ LOCALITY_QUERIES = 20
 LOCALITY_ROUNDS = 4
 
 
-def probe_node(request: dict[str, Any]) -> Result:
+def probe_node(request: ProbeRequest) -> Attempt:
     node = own_node(request["nodes"], request["other_names"], request["expected_node"])
     if not node:
         return {"node": ""}
@@ -50,14 +49,13 @@ def probe_node(request: dict[str, Any]) -> Result:
     measurable = request["same_node_routing"] and local and remote and service == services[0]
     silent = {each.route.server for each in checks if each.question.kind == "replica" and each.error}
     reachable = [each for each in local + sample if each["address"] not in silent]
-    path = examine(request, node, reachable, service) if request.get("path") else {}
     return tally(node, checks, repeats) | {
         "locality": _locality(service, [each["address"] for each in local], cluster.name) if measurable else "",
         "resolvers": read_resolvers(),
         "search_domains": read_search_domains(),
         "unfiltered_bridge": unfiltered_bridge(),
-        "stale_replicas": stale_replicas(local, request.get("named_upstreams", [""]), outside),
-        "path": path,
+        "stale_replicas": stale_replicas(local, request["named_upstreams"], outside),
+        "path": examine(request["path"], cluster, node, reachable, service) if request["path"] else {},
     }
 
 

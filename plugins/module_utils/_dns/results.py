@@ -1,14 +1,87 @@
-"""The result of a probe, in one form for nodes, probe pods and replicas that are asked through the API."""
+"""What a probe is asked and what it finds, in one form for nodes, pods and the API. Both travel as JSON."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict, Union, final
 
 from .client import ONLY_COMPARED, Question
 
-Result = dict[str, Any]
+
+class Replica(TypedDict):
+    pod: Sequence[str]
+    node: str
+    address: str
+    port: int
+    started: float
+
+
+class PathRequest(TypedDict):
+    upstreams: list[dict[str, Any]]
+    nameservers: dict[str, list[str]]
+
+
+class ProbeRequest(TypedDict):
+    nodes: Mapping[str, Sequence[str]]
+    other_names: Mapping[str, Sequence[str]]
+    expected_node: str
+    replicas: list[Replica]
+    service_addresses: Sequence[str]
+    cache_addresses: Sequence[str]
+    domain: str
+    api_address: str
+    node_names: bool
+    questions: Sequence[dict[str, Any]]
+    same_node_routing: bool
+    named_upstreams: list[str]
+    path: PathRequest | None
+
+
+class PathFacts(TypedDict, total=False):
+    """Only an audit or a diagnosis asks for them. A node and a pod each see only some."""
+
+    upstreams: dict[str, dict[str, Any]]
+    nameservers: dict[str, dict[str, Any]]
+    search: dict[str, dict[str, Any]]
+    failed_direct_tries: int
+    latency: dict[str, float]
+    conntrack: list[int]
+    proxy_health: int
+    failed_addresses: list[str]
+    answering: list[str]
+    lost_replies: bool
+    short_name: str
+
+
+@final
+class Result(TypedDict):
+    node: str
+    from_pod: bool
+    queries: int
+    failures: list[dict[str, str]]
+    protocols: list[str]
+    first_tries: int
+    failed_first_tries: int
+    locality: str
+    resolvers: list[list[str]]
+    search_domains: list[str]
+    unfiltered_bridge: str
+    stale_replicas: dict[str, list[str]]
+    path: PathFacts
+
+
+@final
+class Unprobed(TypedDict, total=False):
+    """Nothing was measured. There is no `problem` if the host was skipped or is no Node."""
+
+    problem: str
+    node: str
+    expected_node: str
+    from_pod: bool
+
+
+Attempt = Union[Result, Unprobed]
 
 
 class Route(NamedTuple):
@@ -29,7 +102,7 @@ def route_to(address: str, protocol: str, kind: str = "service", repeats: int = 
     return Route(address, protocol, "IPv6" if ":" in address else "IPv4", kind, repeats)
 
 
-def replica_route(replica: dict[str, Any], protocol: str) -> Route:
+def replica_route(replica: Replica, protocol: str) -> Route:
     route = route_to(replica["address"], protocol, "replica")
     return route._replace(port=replica["port"], replica_node=replica["node"], replica_pod=replica["pod"])
 
@@ -64,7 +137,6 @@ def tally(node: str, checks: Sequence[Check], repeats: Sequence[Check] = ()) -> 
         "search_domains": [],
         "unfiltered_bridge": "",
         "stale_replicas": {},
-        # What only an audit or a diagnosis asks for: see node_path.examine.
         "path": {},
     }
 

@@ -7,20 +7,18 @@ import functools
 import http.client
 import time
 from collections.abc import Sequence
-from typing import Any
 
 from .client import Question, ask, look_up
 from .metrics import by_upstream, fetch_metrics
 from .resolvers import are_usable, last_change, read_resolvers, split_port, with_port
+from .results import Replica
 
 # Longer than a health check of a silent resolver takes to fail.
 _WATCH_SECONDS = 4
 
 
-def stale_replicas(
-    local: Sequence[dict[str, Any]], named: Sequence[str], questions: Sequence[Question]
-) -> dict[str, list[str]]:
-    """Each with those resolvers. `named` are the other upstreams, with an empty one if some are not known."""
+def stale_replicas(local: list[Replica], named: Sequence[str], questions: Sequence[Question]) -> dict[str, list[str]]:
+    """By pod, the dropped resolvers. `named` are the Corefile's own, with an empty one if some are not known."""
     present = {with_port(address) for each in read_resolvers() if are_usable(each, ()) for address in each}
     if "" in named or not present or not questions:
         return {}
@@ -32,7 +30,7 @@ def stale_replicas(
     return found
 
 
-def _still_asked(replica: dict[str, Any], known: set[str], question: Question) -> list[str]:
+def _still_asked(replica: Replica, known: set[str], question: Question) -> list[str]:
     """The counters outlive a reload, so only one that still rises shows a resolver to be in use."""
     before = by_upstream(fetch_metrics(replica["address"]))
     unknown = sorted(each for each in before.keys() - known if are_usable([split_port(each)[0]], ()))

@@ -11,10 +11,10 @@ from collections.abc import Callable, Sequence
 from .._common.errors import DnsError
 from .._dns.client import MOST_TRIES, Question, ask_over_stream, cluster_question, look_up
 from .._dns.prober import Sender, probe
-from .._dns.results import Check, Route, replica_route, tally
+from .._dns.results import Attempt, Check, ProbeRequest, Route, replica_route, tally
 from .._dns.wire import Reply
 from .._kube.api import Api
-from .._kube.objects import Obj, Ref
+from .._kube.objects import Ref
 from .probing import THROUGH_API
 
 TIMEOUT_SECONDS = 3
@@ -72,7 +72,7 @@ def http_get(api: Api, pod: Ref, port: int, path: str) -> str:
     return body.decode(errors="replace")
 
 
-def probe_through_api(api: Api, request: Obj, heartbeat: Callable[[], None] = lambda: None) -> Obj:
+def probe_through_api(api: Api, request: ProbeRequest, heartbeat: Callable[[], None] = lambda: None) -> Attempt:
     """Like a node's probe, but of the replicas alone. If none answers, the Service cannot either."""
     cluster, refusals = cluster_question(request["domain"], request["api_address"], "replica"), []
 

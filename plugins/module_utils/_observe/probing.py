@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from .._common.clock import epoch_seconds, timestamp
+from .._dns.results import ProbeRequest
 from .._kube import names
 from .._kube import pods as pod_state
 from .._kube.nodes import Node
@@ -18,7 +19,7 @@ from .status import ready_replicas
 
 # Stands for the node in the result of queries that the controller sent.
 THROUGH_API = "the API's port-forward"
-# The nodes that an audit or a diagnosis asks from, and those of a run that changes nothing.
+# How many nodes ask in an audit or a diagnosis, and how many in a run that changes nothing.
 MOST_AUDITED = 50
 MOST_WHEN_UNCHANGED = 12
 
@@ -57,7 +58,7 @@ def probe_request(
     service: Obj | None,
     pods: Sequence[Obj],
     nodes: Sequence[Node],
-) -> Obj:
+) -> ProbeRequest:
     return {
         "nodes": {node.name: node.addresses for node in nodes},
         "other_names": {
@@ -80,4 +81,7 @@ def probe_request(
         "node_names": node_names,
         "questions": questions,
         "same_node_routing": dig(service, "spec", "trafficDistribution") == names.SAME_NODE,
+        "expected_node": "",
+        "named_upstreams": [""],
+        "path": None,
     }

@@ -8,6 +8,7 @@ from .._checks.hops import upstream
 from .._checks.hops.causes import HOP_OF, find_causes
 from .._checks.hops.evidence import CACHE, HOPS, POD, REPLICA, SERVICE, UPSTREAM, Cause, Trail
 from .._common.text import aligned, listing, note_if, sentences
+from .._dns.results import Result
 from .._kube.objects import Obj
 from .._workflow.state import Inspection
 from .audit import coverage_findings, failing_ids, finding_lines, heading, other_findings, report_of
@@ -55,7 +56,7 @@ def _tested_hops(run: Inspection, trail: Trail | None) -> dict[str, str]:
     return states if run.probing.request["cache_addresses"] else states | {CACHE: ABSENT}
 
 
-def _lookups(result: Obj) -> Obj:
+def _lookups(result: Result) -> Obj:
     unanswered = sum(each["kind"] == "service" for each in result["failures"])
     latency = result["path"].get("latency", {})
     return {

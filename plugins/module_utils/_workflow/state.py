@@ -13,6 +13,7 @@ from .._checks.verdict import Probes
 from .._common.codec import decode, encode
 from .._common.errors import Problem
 from .._dns.client import Question
+from .._dns.results import Attempt, ProbeRequest, Unprobed
 from .._kube.objects import Obj
 from .._observe.probing import THROUGH_API
 from .._observe.status import Status
@@ -27,7 +28,7 @@ class Probing:
     """Who is to send which queries, and the latest results."""
 
     questions: list[Question]
-    request: Obj
+    request: ProbeRequest
     # Each host with the Node that it seems to be.
     hosts: dict[str, str] = field(default_factory=dict)
     is_sampled: bool = False
@@ -37,7 +38,7 @@ class Probing:
     of_hosts: Probes = field(default_factory=dict)
     of_pods: Probes = field(default_factory=dict)
     # Stands in where no host can send queries.
-    through_api: Obj = field(default_factory=dict)
+    through_api: Attempt = field(default_factory=Unprobed)
 
     @property
     def results(self) -> Probes:

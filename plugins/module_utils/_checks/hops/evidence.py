@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..._common.errors import Problem
+from ..._dns.results import Result
 from ..._kube.objects import Obj
 from ..._observe.observation import Network
 from ..._observe.probing import THROUGH_API
@@ -54,7 +55,7 @@ class Evidence:
     # What it counted before any query of ours is its `load`, and what it counted during them its `traffic`.
     replicas: dict[str, Obj]
     # By node: the `resolvers` that a new replica would get, and whether one `answers`.
-    fresh_replicas: dict[str, Obj] = field(default_factory=dict)
+    fresh_replicas: dict[str, Any] = field(default_factory=dict)
 
 
 class Trail:
@@ -69,7 +70,7 @@ class Trail:
         self.lossy = {name: each for name, each in verdict.results(probes).items() if each["failed_first_tries"]}
 
     @property
-    def askers(self) -> list[Obj]:
+    def askers(self) -> list[Result]:
         return [*self.nodes.values(), *self.pods.values()]
 
     def failing(self, node: str, from_pod: bool, *kinds: str) -> list[Failure]:
@@ -78,7 +79,8 @@ class Trail:
         ]
 
     def losses(self, node: str, from_pod: bool) -> int:
-        return int(self.lossy.get(verdict.asker(node, from_pod), {}).get("failed_first_tries", 0))
+        result = self.lossy.get(verdict.asker(node, from_pod))
+        return result["failed_first_tries"] if result else 0
 
     def explain(self, concerns: Callable[[Failure], object]) -> list[Failure]:
         found = list(filter(concerns, self.unexplained))

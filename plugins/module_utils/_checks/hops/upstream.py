@@ -46,7 +46,7 @@ def records(trail: Trail) -> dict[str, Record]:
     failing = {each.key for each in verdict.failures(trail.probes) if each.protocol == "udp" or not trail.askers}
     for replica in (each for each in trail.evidence.replicas.values() if each["ready"]):
         node, counted = replica["node"], replica["traffic"].get("upstreams", {})
-        direct = list(trail.nodes.get(node, {}).get("path", {}).get("upstreams", {}).values())
+        direct = list(trail.nodes[node]["path"].get("upstreams", {}).values()) if node in trail.nodes else []
         direct = [
             each
             for each in direct
