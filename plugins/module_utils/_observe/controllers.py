@@ -39,7 +39,8 @@ def has_other_controller(obj: Obj, deployment: Obj | None) -> bool:
 
 
 def refuse_newer_format(obj: Obj) -> None:
-    if annotations_of(obj).get(names.FORMAT_ANNOTATION) not in (None, names.FORMAT, names.CARRYING_FORMAT):
+    known = (None, names.FORMAT, names.CARRYING_FORMAT, names.RECORD_FORMAT)
+    if annotations_of(obj).get(names.FORMAT_ANNOTATION) not in known:
         raise DnsError(f"{ref_of(obj)} was written by a newer release of this collection.", "Upgrade the collection.")
 
 

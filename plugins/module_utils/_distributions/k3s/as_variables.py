@@ -17,6 +17,7 @@ from ..._plan.inputs import PlanInput
 from ..._settings.settings import COREFILE_PARTS, Settings, parse_variable
 from .carried import Carried
 from .manifest import shape_manifest
+from .stock import patches_between
 
 
 def as_variables(given: PlanInput, base: dict[Ref, Obj], carried: Carried, network: Network) -> str:
@@ -40,9 +41,7 @@ def as_variables(given: PlanInput, base: dict[Ref, Obj], carried: Carried, netwo
             settings = replace(settings, **{name: parse_variable(f"cluster_dns_{name}", value)})
             variables[name] = value
     reached = shaped(settings, Carried())
-    if rest := [
-        {"kind": ref.kind, **as_patch(reached[ref], obj)} for ref, obj in wanted.items() if obj != reached[ref]
-    ]:
+    if rest := patches_between(reached, wanted):
         variables["patches"] = [*settings.patches, *rest]
     return dump_variables({f"cluster_dns_{name}": value for name, value in variables.items()}) if variables else ""
 

@@ -16,15 +16,15 @@ from .plan import K3sPlan
 
 
 def keep_additions(plan: K3sPlan, given: PlanInput) -> K3sPlan:
-    """Those that k3s leaves alone stay, as they did before the takeover. It resets the others whenever it starts."""
+    """The operator's changes that k3s leaves alone stay, as before the takeover. Each start resets the others."""
     if not plan.objects or not our_record(given.seen):
         return plan
     plan = replace(plan, scope=[*plan.scope, RECORD])
-    base = render_template(given.templates, plan.network, "")
     try:
-        carried = recall(given.seen)
+        layers = recall(given.seen)
     except DnsError as error:
         return replace(plan, notes=[*plan.notes, error.cause])
+    carried, base = layers.carried, layers.base(render_template(given.templates, plan.network, ""))
     stock = {ref_of(obj): obj for obj in plan.objects}
     objects, kept = dict(stock), []
     for ref, change in carried.changes(base):
@@ -37,5 +37,5 @@ def keep_additions(plan: K3sPlan, given: PlanInput) -> K3sPlan:
         *note_if(kept, f"These changes of yours stay on the live objects: {change_list(kept)}."),
         *note_if(lost, f"The built-in add-on does not keep these changes of yours: {change_list(lost)}."),
     ]
-    overwritten = dropped_fields(carried, base, list(objects.values()))
+    overwritten = dropped_fields(carried.changes(base), list(objects.values()))
     return replace(plan, objects=list(objects.values()), overwritten=overwritten, notes=[*plan.notes, *notes])

@@ -12,45 +12,66 @@ from ..._kube.merge import Edit, merge, put, value_at
 from ..._kube.objects import Obj, Ref, ref_of
 from ..._kube.strategy import Strategy
 from ..._observe.observation import Observation
+from ..._plan.availability import with_defaults
+from ..._plan.shape import Objects
 from ..._settings.settings import Settings
-from .carried import DROP_REMEDY, RECORD, Carried, describe_change, discover, is_adopted, obstacles, our_record, recall
+from .carried import (
+    DROP_REMEDY,
+    RECORD,
+    Carried,
+    Layers,
+    describe_change,
+    discover,
+    is_adopted,
+    obstacles,
+    our_record,
+    recall,
+)
+from .following import possible_origins
 from .image import bundled_image
 from .network import running_flag
 from .roster import K3sRoster
-from .stock import corefile_changes
+from .stock import corefile_changes, operator_image
 
 
 class Existing(NamedTuple):
-    found: Carried
-    # What the run drops beside that, for want of a place for it.
+    found: Layers
+    # The operator's changes that the run drops because our manifest has no place for them.
     unfit: list[str]
 
 
-def find_existing(settings: Settings, seen: Observation, roster: K3sRoster, base: dict[Ref, Obj]) -> Existing:
-    adopted, registry = is_adopted(seen), "".join(running_flag(roster, "system-default-registry")[-1:])
-    unfit = [] if adopted else obstacles(seen)
+def find_existing(settings: Settings, seen: Observation, roster: K3sRoster, add_on: Objects) -> Existing:
+    adopted, deployment = is_adopted(seen), seen.live.get(names.DEPLOYMENT)
+    unfit = obstacles(deployment) if deployment and not adopted else []
     if unfit and settings.keep_existing:
         raise DnsError(f"{names.DEPLOYMENT} cannot be taken over as it is: {'; '.join(unfit)}.", DROP_REMEDY)
     try:
-        found = recall(seen) if adopted else discover(seen, base, bundled_image(roster), registry)
+        found = recall(seen) if adopted else _discover(seen, roster, add_on)
     except DnsError as error:
         if settings.keep_existing and (adopted or not settings.corefile):
             raise error if adopted else DnsError(error.cause, DROP_REMEDY) from None
         # Only the Corefile can be unreadable, and it is to be replaced.
         readable = replace(seen, live={ref: put(obj, ["data", "Corefile"], None) for ref, obj in seen.live.items()})
-        found = Carried() if adopted else discover(readable, base, bundled_image(roster), registry)
+        found = Layers() if adopted else _discover(readable, roster, add_on)
         unfit.append(error.cause)
-    if found and settings.keep_existing and RECORD in seen.related and not our_record(seen):
+    if found.carried and settings.keep_existing and RECORD in seen.related and not our_record(seen):
         raise name_taken(RECORD)
     return Existing(found, unfit)
 
 
-def dropped_fields(found: Carried, base: dict[Ref, Obj], objects: list[Obj]) -> dict[str, list[Edit]]:
-    """The operator's fields that the manifest lacks. Laying it over the live objects would leave them there."""
+def _discover(seen: Observation, roster: K3sRoster, add_on: Objects) -> Layers:
+    deployment, registry = seen.live.get(names.DEPLOYMENT), running_flag(roster, "system-default-registry")
+    image = operator_image(deployment, bundled_image(roster), "".join(registry[-1:])) if deployment else None
+    return discover(seen, with_defaults(add_on), possible_origins(seen, roster, add_on), image)
+
+
+def dropped_fields(changes: list[tuple[Ref, Edit]], objects: list[Obj]) -> dict[str, list[Edit]]:
+    """Those of the changes that the manifest lacks. Laying it over the live objects would leave them there."""
     wanted = {ref_of(obj): obj for obj in objects}
     dropped: dict[str, list[Edit]] = {}
-    for ref, change in found.changes(base):
-        if ref != names.DEPLOYMENT and ref in names.STOCK and value_at(wanted[ref], change.path) != change.now:
+    for ref, change in changes:
+        is_written_whole = ref == names.DEPLOYMENT and change.path[0] == "spec"
+        if not is_written_whole and value_at(wanted[ref], change.path) != change.now:
             dropped.setdefault(str(ref), []).append(Edit(change.path, change.now, value_at(wanted[ref], change.path)))
     return dropped
 

@@ -1,4 +1,4 @@
-"""The objects of our manifest: the template, then the operator's changes, and then the variables."""
+"""The objects of our manifest: the template, then k3s's later changes, the operator's, and then the variables."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from ..._plan.shape import Objects, Ours, Shape, shape
 from ..._settings.corefile_values import dns_name
 from ..._settings.settings import Settings
 from . import layout
-from .carried import RECORD, RECORD_ANNOTATION, Carried
+from .carried import RECORD, RECORD_ANNOTATION, Carried, Layers
 
 _ONCE_PER_BLOCK = {"hosts": "cluster_dns_static_hosts", "kubernetes": "cluster_dns_corefile"}
 
@@ -62,23 +62,22 @@ def shape_manifest(
     return shape(base, carried.over, Ours(settings, same_node_routing, edit_config))
 
 
-def build_objects(
-    given: PlanInput, base: dict[Ref, Obj], carried: Carried, network: Network
-) -> tuple[list[Obj], Count]:
+def build_objects(given: PlanInput, template: Objects, layers: Layers, network: Network) -> tuple[list[Obj], Count]:
     """The objects in the order in which they are safe to apply, and who owns the count."""
+    base, carried, record = layers.base(template), layers.carried, layers.record()
     given = replace(given, settings=carried.under(given.settings))
     shaped = shape_manifest(given.settings, base, carried, network, given.same_node_routing).checked()
     if not given.settings.corefile:
         _refuse_repeated_plugins(given.seen.data(layout.CUSTOM_CONFIG), shaped.corefile)
     *others, deployment = shaped.objects.values()
-    template = deployment["spec"]["template"]
-    count = plan_count(given, template)
+    pod = deployment["spec"]["template"]
+    count = plan_count(given, pod)
     deployment = put(deployment, ["spec", "strategy"], count.strategy.as_spec())
-    deployment = put(deployment, ["metadata", "annotations", RECORD_ANNOTATION], RECORD.name if carried else None)
-    objects = [*([carried.record()] if carried else []), *others, *budget_if_needed(given, template), deployment]
+    deployment = put(deployment, ["metadata", "annotations", RECORD_ANNOTATION], RECORD.name if record else None)
+    objects = [*record, *others, *budget_if_needed(given, pod), deployment]
     if given.settings.mode == "per_node":
         objects.append(plan_daemon_set(given, deployment, shaped.lameduck))
-    return with_format(objects, names.CARRYING_FORMAT if carried else names.FORMAT), count
+    return with_format(objects, layers.format), count
 
 
 def with_format(objects: list[Obj], version: str) -> list[Obj]:

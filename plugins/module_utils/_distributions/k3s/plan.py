@@ -66,6 +66,8 @@ class K3sPlan(Plan):
             patch["spec"]["ports"] = [{"targetPort": each["port"], **each} for each in wanted["ports"]]
             if result["spec"].get("trafficDistribution") == names.SAME_NODE:
                 patch["spec"]["trafficDistribution"] = wanted.get("trafficDistribution")
+        if ref == RECORD:
+            patch["data"] = Whole(dig(self.desired(ref), "data"))
         if ref == names.CONFIG_MAP:
             result = merge(result, _node_hosts(self, live, nodes))
         return dict(merge(result, patch))

@@ -47,7 +47,9 @@ class K3sServer(Server):
     applied: list[str] = field(default_factory=list)
     # DNS objects by the other manifest that declares them.
     conflicting: dict[str, str] = field(default_factory=dict)
+    # The add-on's manifest, which k3s writes at each start.
     staged: str = ""
+    staged_by_hand: bool = False
     staged_seconds_ago: float | None = None
 
     @property
@@ -66,7 +68,7 @@ def node_flag(node: Node, name: str) -> list[str]:
     """A flag of the running k3s, from its command line, its config files or its environment."""
     given = flag_values(json.loads(node.annotations.get("k3s.io/node-args", "[]")), name)
     variable = json.loads(node.annotations.get("k3s.io/node-env", "{}")).get(f"K3S_{name.upper().replace('-', '_')}")
-    return given or [variable] * bool(variable)
+    return given or ([variable] if variable else [])
 
 
 class K3sRoster(Roster[K3sServer]):

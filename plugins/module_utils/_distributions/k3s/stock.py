@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
+from ..._common.text import note_if
 from ..._corefile.model import Directive, parse
 from ..._kube import names
 from ..._kube.defaults import without_defaults
 from ..._kube.merge import Edit, as_patch, differences, matches_stored, path_text, put, value_at
 from ..._kube.nodes import LOST_NODE_TAINTS
-from ..._kube.objects import Obj, Ref, dig, pod_spec_of, ref_of
+from ..._kube.objects import Obj, Ref, dig, pod_spec_of
 from ..._kube.pods import image_of, version_of
 from ..._kube.strategy import Strategy
+from ..._plan.shape import Objects
 from . import addons, node_hosts
+from .three_way import joined
 
 # The parts of each object in which an operator's change counts.
 _COMPARED: dict[Ref, list[tuple[str, ...]]] = {
@@ -39,18 +41,17 @@ _SPEC_FIELDS_APART = (
     ),
 )
 _KEPT_BY_PROGRAMS = re.compile(
-    r"(objectset\.rio|field)\.cattle\.io/|kubectl\.kubernetes\.io/(last-applied|restarted)|cattle\.io/timestamp|metallb.*/ip-allocated"
+    r"(objectset\.rio|field)\.cattle\.io/|cattle\.io/timestamp|kubectl\.kubernetes\.io/(last-applied|restarted)"
+    rf"|metallb.*/ip-allocated|{names.IMAGE_ANNOTATION}"
 )
 
-# Where k3s has, or has had, another value than our template, by the end of the field's path.
-_STOCK_VALUES: dict[str, list[Any]] = {
-    "spec.revisionHistoryLimit": [0, None],
-    "[coredns].readinessProbe.periodSeconds": [2],
-    "[coredns].terminationMessagePolicy": [None],
-    "].matchLabelKeys": [None],
-    "].nodeTaintsPolicy": [None],
-    "nodeSelector.beta.kubernetes.io/os": ["linux"],
-}
+# What the API fills in where a later release adds a container, a probe or a variable.
+_FILLED_IN = (
+    *(("imagePullPolicy", "IfNotPresent"), ("apiVersion", "v1"), ("divisor", "0")),
+    *(("timeoutSeconds", 1), ("periodSeconds", 10), ("failureThreshold", 3)),
+)
+# Releases had it until mid 2023.
+_OLD_SELECTOR = [*names.POD_PATH, "nodeSelector", "beta.kubernetes.io/os"]
 # What older releases lack. It was taken out by hand only if k3s has applied it.
 _ADDED_LATER = (
     "nodeSelector.kubernetes.io/os",
@@ -64,20 +65,43 @@ _OLD_ROLE = "node-role.kubernetes.io/master"
 _STOCK_IMAGE = re.compile(r"(.*/)?rancher/[\w-]*coredns:[^@]*")
 
 
-def operator_patches(live: Mapping[Ref, Obj], base: Mapping[Ref, Obj]) -> list[Obj]:
-    """What must be merged over our template's objects to keep the changes, but for the Corefile, image and strategy."""
-    patches = (as_patch(base[ref], _with_changes(base[ref], live[ref])) for ref in _COMPARED if ref in live)
-    return [
-        {"kind": ref.kind, **patch} for ref, patch in zip((ref for ref in _COMPARED if ref in live), patches) if patch
+def operator_patches(live: Objects, base: Objects, release: Objects) -> list[Obj]:
+    """What keeps the operator's changes to that release in `base`, but for the Corefile, the image and the strategy."""
+    changed = {
+        ref: _with_changes(base[ref], release[ref], live[ref], parts, addons.last_applied_by_k3s(live[ref]))
+        for ref, parts in _COMPARED.items()
+        if ref in live
+    }
+    return patches_between(base, changed)
+
+
+def release_patches(staged: Objects, base: Objects, add_on: Objects) -> list[Obj]:
+    """What makes the changes from `add_on` to a later release in `base`, with the same three exceptions."""
+    deployment = staged[names.DEPLOYMENT]
+    others = [
+        each for each in pod_spec_of(deployment).get("tolerations", []) if each.get("key") not in LOST_NODE_TAINTS
     ]
+    staged = {**staged, names.DEPLOYMENT: put(deployment, names.TOLERATIONS_PATH, others)}
+    changed = {ref: _with_changes(base[ref], add_on[ref], staged[ref], [()], add_on[ref]) for ref in _COMPARED}
+    return patches_between(base, changed)
 
 
-def _with_changes(ours: Obj, live: Obj) -> Obj:
-    applied, theirs, result = addons.last_applied_by_k3s(live), _comparable(live, ours), ours
-    for part in _COMPARED[ref_of(live)]:
-        for change in differences(dig(ours, *part, default={}), dig(theirs, *part, default={}), part):
+def patches_between(before: Objects, after: Objects) -> list[Obj]:
+    return [{"kind": ref.kind, **as_patch(before[ref], obj)} for ref, obj in after.items() if obj != before[ref]]
+
+
+def is_older_than_template(deployment: Obj) -> bool:
+    return bool(value_at(deployment, _OLD_SELECTOR))
+
+
+def _with_changes(ours: Obj, original: Obj, changed: Obj, parts: list[tuple[str, ...]], applied: Obj | None) -> Obj:
+    """Our object, with the changes that were made to the original."""
+    original, changed, result = _comparable(original, ours), _comparable(changed, ours), ours
+    for part in parts:
+        for change in differences(dig(ours, *part, default={}), dig(changed, *part, default={}), part):
             if not _is_stock(change, applied):
-                result = put(result, change.path, change.now)
+                value = joined(value_at(original, change.path), change.now, change.was, change.path[-1])
+                result = put(result, change.path, value)
     return result
 
 
@@ -92,10 +116,12 @@ def _is_stock(change: Edit, applied: Obj | None) -> bool:
         return True
     if value is None and text.endswith(_ADDED_LATER):
         return value_at(applied, path) is None
+    if change.was is None and (field, value) in _FILLED_IN:
+        return True
     if text.endswith("[config-volume].configMap.items"):
         return all(each == {"key": each["key"], "path": each["key"]} for each in value)
-    respelt = "resources" in path and matches_stored(value, change.was)
-    return respelt or any(text.endswith(end) and value in values for end, values in _STOCK_VALUES.items())
+    respelt = "resources" in path and matches_stored(value, str(change.was))
+    return respelt or (path == _OLD_SELECTOR and value == "linux")
 
 
 def _comparable(live: Obj, ours: Obj) -> Obj:
@@ -119,7 +145,7 @@ def _comparable(live: Obj, ours: Obj) -> Obj:
 
 
 def _tolerations(live: list[Obj], ours: list[Obj]) -> list[Obj]:
-    """Ours, less what was taken out and with what was added. Newer releases lack the old role, and all the timings."""
+    """Ours, less what was taken out and with what was added. k3s has none for a lost node or, now, the old role."""
     keys = {each.get("key") for each in live}
 
     def stays(toleration: Obj) -> bool:
@@ -142,13 +168,11 @@ def operator_image(deployment: Obj, bundled: str, registry: str) -> str | None:
     return image if not usual or (image != bundled and (newer or by_hand)) else None
 
 
-def operator_strategy(deployment: Obj) -> Obj:
-    strategy = Strategy.of(deployment)._asdict()
-    return {
-        name: value
-        for name, value in strategy.items()
-        if value not in ((1,) if name == "max_unavailable" else (1, "25%"))
-    }
+def operator_strategy(deployment: Obj, release: Obj) -> Obj:
+    usual: Obj = {"max_unavailable": [1], "max_surge": [1, "25%"]}
+    stated = Strategy.of(release)._asdict() if "strategy" in release["spec"] else {}
+    found = Strategy.of(deployment)._asdict()
+    return {name: value for name, value in found.items() if value not in (*usual[name], stated.get(name))}
 
 
 def corefile_changes(live: str, ours: str) -> list[str]:
@@ -163,8 +187,8 @@ def _lines(block: Directive, above: str = "") -> Iterator[str]:
     for each in block.body:
         line = above + " ".join(each.words)
         is_first = not above and each is block.body[0]
-        commented = "#" in each.lead * (not is_first) + each.opening + each.closing
-        yield from [line] + [f"a comment at {line}"] * commented
+        commented = "#" in ("" if is_first else each.lead) + each.opening + each.closing
+        yield from [line, *note_if(commented, f"a comment at {line}")]
         yield from _lines(each, f"{line} > ")
     if not above and "#" in block.closing:
         yield "a comment at the end"

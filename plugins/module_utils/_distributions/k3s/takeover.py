@@ -8,7 +8,7 @@ from ..._common.yaml_io import dump_documents
 from ..._corefile.reading import lameduck_seconds
 from ..._kube import names
 from ..._kube.nodes import eligible
-from ..._kube.objects import Obj, Ref, annotations_of, dig, pod_spec_of, ref_of
+from ..._kube.objects import Obj, annotations_of, dig, pod_spec_of, ref_of
 from ..._kube.pods import version_of
 from ..._observe.observation import Network, Observation
 from ..._plan.additions import plan_extras
@@ -16,13 +16,15 @@ from ..._plan.corefile_checks import cache_remedy, corefile_notes
 from ..._plan.count import Count
 from ..._plan.inputs import PlanInput
 from ..._plan.plan import scope_of
+from ..._plan.shape import Objects
 from . import addons, files, layout, node_hosts, ownership
 from .as_variables import as_variables
-from .carried import DROP_REMEDY, RECORD, Carried, our_record
+from .carried import DROP_REMEDY, RECORD, Carried, Layers, our_record
+from .following import describe_followed, follow
 from .image import choose_image
 from .keeping import dropped_fields, find_existing, still_carried
 from .later_edits import is_as_k3s_left_it
-from .manifest import build_objects, render_template
+from .manifest import build_objects, render_add_on, render_template
 from .network import accepted_link_local, find_network
 from .plan import PASS_SECONDS, K3sPlan
 from .roster import K3sRoster, node_flag
@@ -41,11 +43,14 @@ def plan_takeover(given: PlanInput, roster: K3sRoster) -> K3sPlan:
         ownership.refuse_disabling_others(server, method)
     ownership.refuse_foreign_objects(seen, network.addresses, roster.present)
 
-    found, unfit = find_existing(settings, seen, roster, render_template(given.templates, network, ""))
-    carried = found if settings.keep_existing else Carried()
-    image = choose_image(settings, found.image, seen, roster, method)
-    base = render_template(given.templates, network, image.name)
-    objects, count = _build(given, base, carried, network)
+    add_on = render_add_on(given.templates, network, "")
+    found, unfit = find_existing(settings, seen, roster, add_on)
+    image = choose_image(settings, found.carried.image, seen, roster, method)
+    template = render_template(given.templates, network, image.name)
+    earlier = found if settings.keep_existing else Layers(found.followed)
+    layers, release_notes = follow(earlier, roster, add_on, lambda each: build_objects(given, template, each, network))
+    objects, count = _build(given, template, layers, network)
+    carried, base, earlier_base = layers.carried, layers.base(template), earlier.base(template)
     manifest = names.FILE_HEADER + dump_documents(objects)
     changes = applied != checksum(manifest)
     if changes and not roster.started:
@@ -65,7 +70,8 @@ def plan_takeover(given: PlanInput, roster: K3sRoster) -> K3sPlan:
         given, objects, count, len(eligible_nodes) if settings.mode == "per_node" else count.replicas
     )
     kept = still_carried(carried, settings, base, objects)
-    dropped = [] if settings.keep_existing else found.describe(base) + unfit
+    dropped = [] if settings.keep_existing else found.carried.describe(earlier_base) + unfit
+    replaced = [*found.carried.changes(earlier_base), *Carried.between(base, earlier_base).changes(base)]
     return K3sPlan(
         owner=layout.ADDON,
         checksums=[checksum(manifest)],
@@ -73,7 +79,7 @@ def plan_takeover(given: PlanInput, roster: K3sRoster) -> K3sPlan:
         extras=extras,
         edited=count.edited,
         scope=scope_of(
-            (*[RECORD] * bool(carried or our_record(seen)), *names.MANAGED),
+            (RECORD, *names.MANAGED) if any(layers) or our_record(seen) else names.MANAGED,
             [*seen.live.values(), *extras],
             count.edited,
         ),
@@ -87,7 +93,7 @@ def plan_takeover(given: PlanInput, roster: K3sRoster) -> K3sPlan:
         owns_corefile=True,
         cache_remedy=cache_remedy(network.cache_addresses, settings),
         carried=kept,
-        overwritten=dropped_fields(found, base, objects),
+        overwritten=dropped_fields(replaced, objects),
         as_variables=as_variables(given, base, carried, network) if carried else "",
         resolver_nodes={
             node.name: accepted_link_local(node.version)
@@ -100,6 +106,8 @@ def plan_takeover(given: PlanInput, roster: K3sRoster) -> K3sPlan:
             *note_if(
                 dropped, f"cluster_dns_keep_existing is false, so these changes are dropped: {change_list(dropped)}."
             ),
+            *describe_followed(earlier_base if applied else template, base),
+            *release_notes,
             *_service_notes(seen),
             *roster.notes(),
             *_corefile_notes(corefile),
@@ -124,17 +132,16 @@ def _undo_unmasks(seen: Observation, roster: K3sRoster, applied: str) -> bool:
     return is_as_k3s_left_it(seen) if applied else not addons.is_ours(seen.live.get(names.DEPLOYMENT))
 
 
-def _build(given: PlanInput, base: dict[Ref, Obj], carried: Carried, network: Network) -> tuple[list[Obj], Count]:
+def _build(given: PlanInput, template: Objects, layers: Layers, network: Network) -> tuple[list[Obj], Count]:
     try:
-        return build_objects(given, base, carried, network)
+        return build_objects(given, template, layers, network)
     except DnsError as error:
-        if not carried:
+        if not layers.carried:
             raise
         # If the variables alone fail too, that is the error to show.
-        build_objects(given, base, Carried(), network)
-        cause = (
-            f"The changes that were made to k3s's CoreDNS cannot be carried ({change_list(carried.describe(base))})."
-        )
+        build_objects(given, template, Layers(layers.followed), network)
+        changes = change_list(layers.carried.describe(layers.base(template)))
+        cause = f"The changes that were made to k3s's CoreDNS cannot be carried ({changes})."
         raise DnsError(sentences(cause, error.cause), DROP_REMEDY) from error
 
 
