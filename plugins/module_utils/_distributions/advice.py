@@ -12,7 +12,7 @@ from .in_place import DeploymentEdit
 
 
 def as_advice(values: Obj) -> str:
-    """Each as a line of YAML. Give a list last: the full stop after a plain value would pass for a part of it."""
+    """The values as lines of YAML. Give a list last: a full stop after a plain value would pass for a part of it."""
     return "; ".join(dump_inline({name: value})[1:-1] for name, value in values.items())
 
 

@@ -67,7 +67,7 @@ class Distribution:
         return True
 
     def installers(self, seen: Observation) -> list[str]:
-        """Only their writes are held back."""
+        """The field managers whose writes are held back."""
         return list(self.managers)
 
     def refs(self, seen: Observation) -> DnsRefs:
@@ -107,7 +107,7 @@ class Distribution:
         raise NotImplementedError
 
     def render(self, settings: Settings, templates: Templates) -> Rendering:
-        """Only one with a template can."""
+        """Only a distribution with a template can render its files."""
         raise DnsError(f"render.yml has nothing to write for {self.title}, whose own objects site.yml edits.")
 
     def is_adopted(self, seen: Observation) -> bool:

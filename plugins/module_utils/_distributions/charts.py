@@ -65,7 +65,7 @@ class Rke2(Helm):
         return in_groups(groups, ("rke2_servers", "rke2_agents"))
 
     def runs(self, seen: Observation) -> bool:
-        """Not where its chart has made way for another CoreDNS."""
+        """False where RKE2's chart has made way for another CoreDNS."""
         workload = seen.installed
         is_its_own = labels_of(workload).get("app.kubernetes.io/name") == _RKE2_CHART
         return is_its_own or ("rke2" in seen.version and (not workload or name_of(workload).startswith(_RKE2_CHART)))

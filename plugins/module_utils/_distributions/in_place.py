@@ -43,7 +43,7 @@ from .._settings.settings import COREFILE_PARTS, Settings
 from .base import Distribution
 from .saved_values import HiddenUpgrade, allow_for_upgrade, older_corefile_notes, other_image_notes, overwritten_notes
 
-# For an idle Deployment whose earlier count an upgrade has wiped.
+# The count for an idle Deployment whose earlier one an upgrade has wiped.
 _USUAL_COUNT = 2
 
 
@@ -242,7 +242,7 @@ def _held_count(settings: Settings, count: Count) -> HeldCount:
 
 
 def _unused_services(seen: Observation) -> list[Obj]:
-    """Those that an earlier run took for the cluster's, with its changes taken back."""
+    """The Services that an earlier run took for the cluster's, with its changes taken back."""
     others = [obj for obj in seen.objects if obj["kind"] == "Service" and obj != seen.dns.service]
     return [edited(obj, obj) for obj in (original(seen, each) for each in others if changes_of(each))]
 

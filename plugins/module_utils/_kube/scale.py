@@ -68,7 +68,7 @@ def daemon_set_strategy(daemon_set: Obj) -> Strategy:
 
 
 def choose_per_node_strategy(daemon_set: Obj, nodes: list[Node], wanted: Wanted) -> Strategy | None:
-    """None leaves it as it is. Exactly one amount is above 0, so the one that is not given may have to follow."""
+    """None leaves the strategy as it is. Exactly one amount is above 0, so one that is not given may have to follow."""
     given = (wanted.max_unavailable, wanted.max_surge)
     if given == (None, None):
         return None

@@ -69,7 +69,7 @@ def horizontal_scalers(target: Ref, objects: Iterable[Obj]) -> list[Obj]:
 
 
 def proportional_scalers(target: Ref, objects: Iterable[Obj]) -> list[Proportional]:
-    """Known by their arguments alone: each distribution gives them another name."""
+    """These autoscalers are known by their arguments alone: each distribution gives them another name."""
     found = []
     for obj in objects:
         for words in command_lines(obj) if obj["kind"] == "Deployment" else ():
@@ -82,7 +82,7 @@ def proportional_scalers(target: Ref, objects: Iterable[Obj]) -> list[Proportion
 
 
 def needs_metrics_api(autoscaler: Obj) -> bool:
-    """One that scales on custom or external metrics has its own source."""
+    """An autoscaler that scales on custom or external metrics has its own source."""
     metrics = autoscaler["spec"].get("metrics") or [{"type": "Resource"}]
     return any(each["type"] in ("Resource", "ContainerResource") for each in metrics)
 
@@ -128,7 +128,7 @@ def with_floor(autoscaler: Obj, floor: int, ceiling: int | None = None) -> Obj:
 
 
 def with_bounds(scaler: Proportional, config: Obj | None, floor: int, exact: bool) -> Obj:
-    """Its ConfigMap, such that it gives at least this count, or exactly. All other parameters stay."""
+    """The autoscaler's ConfigMap, such that it gives at least this count, or exactly. All other parameters stay."""
     if config is None:
         raise DnsError(
             f"{ref_of(scaler.deployment)} scales DNS, but has not made its {scaler.config}.",

@@ -19,7 +19,7 @@ SAME_NODE_SINCE_MINOR = 34
 
 
 def supports_same_node_routing(seen: Observation) -> bool:
-    """Every server must know the value, or it would reject the Service."""
+    """Every server must know PreferSameNode, or it would reject the Service."""
     versions = [seen.version, *(node.version for node in seen.nodes if node.has_role("control-plane"))]
     return min(map(minor_version, versions)) >= SAME_NODE_SINCE_MINOR
 

@@ -34,7 +34,7 @@ NO_METRICS = Problem(
 
 @dataclass(frozen=True)
 class Count:
-    # With `scaled`, the floor.
+    # Where an autoscaler owns the count (`scaled`), this is its floor.
     replicas: int
     scaled: bool = False
     # The least that the variables or the defaults allow, whatever runs now.
@@ -56,7 +56,7 @@ def find_scalers(seen: Observation, refs: DnsRefs = USUAL) -> tuple[list[Obj], l
 
 
 def untouched_scalers(seen: Observation, refs: DnsRefs = USUAL) -> list[Obj]:
-    """Their objects with our changes taken back. Parameters come first, so that none starts with stale ones."""
+    """The autoscalers' objects without our changes. Parameters come first, so that none starts with stale ones."""
     horizontal, proportional = find_scalers(seen, refs)
     configs = [config for each in proportional if (config := _bounds(seen, each.config))]
     return [edited(obj, obj) for obj in (*configs, *(each.deployment for each in proportional), *horizontal)]
@@ -153,7 +153,7 @@ def _bounds(seen: Observation, ref: Ref) -> Obj | None:
 
 
 def _stopped(seen: Observation, scaler: scalers.Proportional, floor: int) -> list[Obj]:
-    """It gets the floor too, in case an upgrade starts it again."""
+    """A stopped autoscaler gets the floor too, in case an upgrade starts it again."""
     config = _bounds(seen, scaler.config)
     return [edited(config or {}, scalers.with_bounds(scaler, config, floor, exact=False)), _at_zero(scaler)]
 

@@ -15,7 +15,7 @@ from .._observe.roster import Roster
 from .._settings.settings import Settings
 from .patches import apply_patches
 
-# Ansible depends on it, and a plan is made on the controller alone.
+# Ansible depends on Jinja, and a plan is made on the controller alone.
 with contextlib.suppress(ImportError):
     import jinja2
 

@@ -21,7 +21,7 @@ from .stock import patches_between
 
 
 def as_variables(given: PlanInput, base: dict[Ref, Obj], carried: Carried, network: Network) -> str:
-    """Each takes the place of the variable of its name, so it also holds what that one sets now."""
+    """Each printed variable takes the place of the user's, so it also holds what that one sets now."""
 
     def shaped(settings: Settings, theirs: Carried) -> dict[Ref, Obj]:
         return shape_manifest(settings, base, theirs, network, given.same_node_routing).objects
@@ -47,7 +47,7 @@ def as_variables(given: PlanInput, base: dict[Ref, Obj], carried: Carried, netwo
 
 
 def _pod_variables(base: Obj, plain: Obj, wanted: Obj) -> Obj:
-    """Those in which the pod differs from what it would be with nothing carried."""
+    """The variables in which the pod differs from what it would be with nothing carried."""
     paths: dict[str, FieldPath] = {
         "resources": (*names.CONTAINER_PATH, "resources"),
         "node_selector": (*names.POD_PATH, "nodeSelector"),

@@ -24,7 +24,7 @@ from . import addons, layout, stock
 from .three_way import joined, joined_corefile
 
 RECORD = Ref("ConfigMap", "coredns-ha-carried", names.NAMESPACE)
-# On the Deployment, so that a lost record is not taken for one that was never needed.
+# The Deployment names the record, so that a lost one is not taken for one that was never needed.
 RECORD_ANNOTATION = names.PREFIX + "carried"
 DROP_REMEDY = "Undo that change, or set cluster_dns_keep_existing to false to drop all such changes."
 _KEY, _FOLLOWED_KEY = "carried.json", "followed.json"
@@ -56,7 +56,7 @@ class Carried:
         return cls(_as_stored(new) if stock.corefile_changes(new, old) else None, patches=patches)
 
     def moved(self, old: Objects, new: Objects) -> Carried:
-        """The same changes, over another base. What that has too is no longer a change."""
+        """The same changes, over another base. One that the new base has too is no longer a change."""
         theirs = self._patched(old)
         objects = {ref: joined(old[ref], theirs[ref], new[ref]) for ref in new}
         corefile = self.corefile and joined_corefile(_corefile(old), self.corefile, _corefile(new))
@@ -90,7 +90,7 @@ class Carried:
         return [(ref, change) for ref, obj in self._patched(base).items() for change in differences(base[ref], obj)]
 
     def _patched(self, base: Objects) -> dict[Ref, Obj]:
-        """Unlike `over`, it refuses nothing."""
+        """The base with the patches, also those that `over` refuses."""
         patched = {
             ref: merge(obj, patch) for ref, obj in base.items() for patch in self.patches if patch["kind"] == ref.kind
         }
@@ -120,7 +120,7 @@ class Layers(NamedTuple):
 
     @property
     def format(self) -> str:
-        """The oldest whose readers keep all of it."""
+        """The oldest format whose readers keep both layers."""
         if self.followed:
             return names.RECORD_FORMAT
         return names.CARRYING_FORMAT if self.carried else names.FORMAT
@@ -148,12 +148,12 @@ def describe_change(ref: Ref, change: Edit) -> str:
         return f"{place} {' and '.join(parts) or 'in another order'}"
     if value is None:
         return f"{place} taken out"
-    # Their values may be long, or secret.
+    # A ConfigMap's values may be long, or secret.
     return place if isinstance(value, (dict, list)) or ref.kind == "ConfigMap" else f"{place} {shortened(str(value))}"
 
 
 def is_adopted(seen: Observation) -> bool:
-    """Somebody else's Addon of our name has been refused by now."""
+    """Whether DNS was taken over. The plan has already refused an Addon of our name that is somebody else's."""
     marked = any(is_marked(seen.live.get(ref)) for ref in names.STOCK)
     return marked or bool(addons.applied_checksum(seen, layout.ADDON))
 

@@ -14,7 +14,7 @@ from ..._observe.file_marks import is_marked
 from . import layout
 from .service import flag_values
 
-# The controller has it, and nothing here runs on a node.
+# The controller has PyYAML, and nothing here runs on a node.
 with contextlib.suppress(ImportError):
     import yaml
 
@@ -46,7 +46,7 @@ class K3sConfig:
         return any(map(self._is_our_drop_in, self._files))
 
     def disabled_by_user_at(self) -> str:
-        """The file and line."""
+        """The file and line by which the user disables coredns."""
         places = {
             path: self._texts[path]
             for path, value in self._from_files("disable")

@@ -64,7 +64,7 @@ class K3s(Distribution):
         return not seen.dns.workload or self.addon_of(seen.dns.workload) in (layout.STOCK_ADDON, layout.ADDON)
 
     def resolves_node_names(self, corefile: str) -> bool:
-        """A whole Corefile of the user's may leave them out on purpose."""
+        """A whole Corefile of the user's may leave the node names out on purpose."""
         return node_hosts.KEY in corefile
 
     def has_own_resolv_conf(self, node: Node) -> bool:

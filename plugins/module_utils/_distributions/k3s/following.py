@@ -20,7 +20,7 @@ from . import addons, layout, stock
 from .carried import Carried, Layers, Release, obstacles
 from .roster import K3sRoster
 
-# k3s writes it at each start, in the same moment as the add-on's manifest.
+# k3s writes this file at each start, in the same moment as the add-on's manifest.
 _STAGED_BESIDE = "rolebindings.yaml"
 _MOMENT_SECONDS = 2
 
@@ -84,7 +84,7 @@ def _release(manifest: str, add_on: Objects) -> Release:
 
 
 def _changes_in(staged: Objects, add_on: Objects) -> Carried:
-    """Refuses those that our manifest cannot take."""
+    """How our manifest must change to follow this release. Refuses one that it cannot take."""
     if missing := [str(ref) for ref in names.STOCK if ref not in staged]:
         raise DnsError(f"It lacks {listing(missing)}.")
     if stock.is_older_than_template(staged[names.DEPLOYMENT]):

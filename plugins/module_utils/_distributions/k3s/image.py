@@ -30,7 +30,7 @@ def _staged_image(manifest: str) -> str:
 
 
 def bundled_image(roster: K3sRoster) -> str:
-    """Known only once all servers show the same."""
+    """The image in k3s's staged manifest. It is empty unless all servers show the same."""
     staged = set(map(_staged_image, {server.staged for server in roster.deployers}))
     return staged.pop() if len(staged) == 1 and not roster.missing else ""
 

@@ -77,7 +77,7 @@ def dropped_fields(changes: list[tuple[Ref, Edit]], objects: list[Obj]) -> dict[
 
 
 def still_carried(found: Carried, settings: Settings, base: dict[Ref, Obj], objects: list[Obj]) -> list[str]:
-    """In words, with a mark on each that a variable overrides."""
+    """The operator's changes in words, with a mark on each that a variable overrides."""
     wanted = {ref_of(obj): obj for obj in objects}
     stock_corefile = base[names.CONFIG_MAP]["data"]["Corefile"]
     in_effect = {

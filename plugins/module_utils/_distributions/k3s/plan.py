@@ -46,14 +46,14 @@ class K3sPlan(Plan):
         return [*self.objects, *super().wanted]
 
     def converged(self, ref: Ref, live: Obj | None, nodes: Sequence[Node] = ()) -> Obj | None:
-        """Such that k3s's own apply of the manifest then changes no pod."""
+        """The live object as it must become, so that k3s's own apply of the manifest changes no pod."""
         result = super().converged(ref, live)
         if result is None or ref not in map(ref_of, self.objects):
             return result
         for each in self.overwritten.get(str(ref), []):
             result = put(result, each.path, each.now)
         patch: Obj = {"metadata": _ownership(self.owner, ref, live)}
-        # Not in the manifest, which is the same with a policy and without.
+        # The policy's mark is not in the manifest, which is the same with a policy and without.
         patch["metadata"]["annotations"][names.HOLD_ANNOTATION] = held_by(ref) if ref in self.held else None
         if ref == names.DEPLOYMENT:
             patch["metadata"]["annotations"][RECORD_ANNOTATION] = annotations_of(self.desired(ref)).get(
@@ -73,7 +73,7 @@ class K3sPlan(Plan):
         return dict(merge(result, patch))
 
     def as_installed(self, live: Obj) -> Obj:
-        """Like another manifest, with a difference in each held part."""
+        """The object as another manifest would make it, with a difference in each held part."""
         if live["kind"] == "ConfigMap":
             return put(live, ["data", "Corefile"], f"{self.corefile}\n")
         if live["kind"] == "Service":
@@ -99,7 +99,7 @@ class K3sPlan(Plan):
         )
 
     def settling(self, api: Api) -> Progress:
-        """Until k3s has applied the file on disk, and its Addon owns every object."""
+        """A change has settled once k3s has applied the file on disk, and its Addon owns every object."""
         applied = dig(api.get(addons.addon_ref(self.owner)), "spec", "checksum") in self.checksums
         # There are no checksums where the operator's own skip files keep k3s from applying anything.
         if (applied or not self.checksums) and all(

@@ -32,7 +32,7 @@ def has_traces(seen: Observation, roster: K3sRoster) -> bool:
 
 
 def plan_restore(settings: Settings, seen: Observation, roster: K3sRoster) -> K3sPlan:
-    """Without objects if there is nothing to give back, or if no server has stock's manifest until it restarts."""
+    """The plan has no objects if there is nothing to restore, or if no server has k3s's manifest until it restarts."""
     network = find_network(seen, roster)
     live_count = spread_count(seen.live.get(names.DEPLOYMENT))
     if not has_traces(seen, roster):
@@ -82,7 +82,7 @@ def plan_restore(settings: Settings, seen: Observation, roster: K3sRoster) -> K3
 
 
 def _servers_to_restart(roster: K3sRoster) -> list[K3sServer]:
-    """Those that run with the add-on disabled. One is enough to stage a manifest that was wiped."""
+    """The servers that run with the add-on disabled. One is enough to stage a manifest that was wiped."""
     servers = [server for server in roster.deployers if roster.is_disabled_now(server)]
     if not servers and not any(server.staged for server in roster.started):
         servers = roster.deployers[:1]

@@ -50,7 +50,7 @@ _FILLED_IN = (
     *(("imagePullPolicy", "IfNotPresent"), ("apiVersion", "v1"), ("divisor", "0")),
     *(("timeoutSeconds", 1), ("periodSeconds", 10), ("failureThreshold", 3)),
 )
-# Releases had it until mid 2023.
+# k3s had this node selector until mid 2023.
 _OLD_SELECTOR = [*names.POD_PATH, "nodeSelector", "beta.kubernetes.io/os"]
 # What older releases lack. It was taken out by hand only if k3s has applied it.
 _ADDED_LATER = (
@@ -76,7 +76,7 @@ def operator_patches(live: Objects, base: Objects, release: Objects) -> list[Obj
 
 
 def release_patches(staged: Objects, base: Objects, add_on: Objects) -> list[Obj]:
-    """What makes the changes from `add_on` to a later release in `base`, with the same three exceptions."""
+    """What makes a later release's changes to `add_on` in `base`, but for the Corefile, the image and the strategy."""
     deployment = staged[names.DEPLOYMENT]
     others = [
         each for each in pod_spec_of(deployment).get("tolerations", []) if each.get("key") not in LOST_NODE_TAINTS
@@ -145,7 +145,7 @@ def _comparable(live: Obj, ours: Obj) -> Obj:
 
 
 def _tolerations(live: list[Obj], ours: list[Obj]) -> list[Obj]:
-    """Ours, less what was taken out and with what was added. k3s has none for a lost node or, now, the old role."""
+    """Our tolerations as the live ones change them. k3s has none for a lost node, and has dropped the old role."""
     keys = {each.get("key") for each in live}
 
     def stays(toleration: Obj) -> bool:

@@ -69,9 +69,9 @@ class Kubeadm(InPlace):
         return "kubeadm upgrade resets the Service's routing, and without --patches all but the count."
 
     def corefile_resets(self, corefile: str) -> str:
-        """It keeps any other."""
-        mistaken = migration.passes_for_default(corefile)
-        return "kubeadm upgrade takes this Corefile for an old default of its own, and replaces it." * mistaken
+        """kubeadm's upgrade overwrites only a Corefile that it takes for its own default."""
+        warning = "kubeadm upgrade takes this Corefile for an old default of its own, and replaces it."
+        return warning if migration.passes_for_default(corefile) else ""
 
     def plan(self, given: PlanInput) -> Plan:
         plan = super().plan(given)
@@ -172,7 +172,7 @@ def _upgrade_problems(seen: Observation, deployment: Obj | None, config: Obj | N
 
 
 def _own_image(seen: Observation) -> str:
-    """As kubeadm installed it. Empty if a person has set another since."""
+    """The image that kubeadm installed. It is empty if a person has set another since."""
     live = seen.installed
     if not live or managers_of(live, image_path(live)) - {*Kubeadm.managers, names.FIELD_MANAGER}:
         return ""
