@@ -6,7 +6,8 @@ provisioner:
       hosts: ${ANSIBLE_INVENTORY}
 scenario:
   test_sequence:
-    - prepare
+    # Not as "prepare", which Molecule remembers and skips on the next lab.
+    - side_effect unstart.yml
     - converge
     - side_effect
     # After the start, as when a play that prepares and installs is run again.
