@@ -1,3 +1,5 @@
+"""Plans the files of a k3s server for the roles k3s_addon and k3s_manifest, when they are used alone."""
+
 from __future__ import annotations
 
 from functools import partial

@@ -39,7 +39,6 @@ ORDER = [
     "integration/test_second_line.py",
     "integration/test_audit_and_access.py",
     "integration/test_small_clusters.py",
-    "integration/test_rendering.py",
     "integration/test_rollouts_and_drains.py",
     "integration/test_leaving_and_arriving.py",
     "integration/test_corefile.py",

@@ -13,16 +13,13 @@ from ..._kube import names
 from ..._kube.nodes import Node
 from ..._kube.objects import Obj, Ref, annotations_of, dig
 from ..._kube.pods import image_of, version_of
-from ..._observe.host import Host, Survey
 from ..._observe.observation import Observation
 from ..._observe.roster import Roster
 from ..._plan.inputs import PlanInput
 from ..._plan.plan import Plan
-from ..._settings.settings import Settings
 from ..base import Distribution
 from . import addons, layout, node_hosts
 from .carried import RECORD
-from .following import is_staged_by_hand
 from .giving_back import keep_additions
 from .hold import with_hold
 from .image import bundled_image
@@ -46,13 +43,9 @@ class K3s(Distribution):
     has_nodeless_servers = True
     members = staticmethod(k3s_members)
     usual_paths = staticmethod(usual_k3s_paths)
+    survey = staticmethod(survey_k3s)
     render = staticmethod(render_manifest)
     roster = staticmethod(take_k3s_roster)
-
-    def survey(self, host: Host, settings: Settings) -> Survey:
-        found = survey_k3s(host, settings)
-        files = host.directory(dig(found.details, "manifests_dir"))["files"]
-        return found._replace(details={**(found.details or {}), "staged_by_hand": is_staged_by_hand(files)})
 
     def dns_addresses(self, related: Mapping[Ref, Obj]) -> list[str]:
         return str(dig(related.get(layout.DNS_CONFIG), "data", "clusterDNS", default="")).split()

@@ -11,7 +11,7 @@ from ..._common.yaml_io import load_documents
 from ..._corefile.reading import lameduck_seconds
 from ..._kube import names
 from ..._kube.merge import value_at
-from ..._kube.objects import Obj, dig, pod_spec_of, ref_of
+from ..._kube.objects import dig, pod_spec_of, ref_of
 from ..._observe.observation import Observation
 from ..._plan.availability import with_defaults
 from ..._plan.pod_checks import refuse_unworkable_pod
@@ -19,16 +19,6 @@ from ..._plan.shape import Objects
 from . import addons, layout, stock
 from .carried import Carried, Layers, Release, obstacles
 from .roster import K3sRoster
-
-# k3s writes this file at each start, in the same moment as the add-on's manifest.
-_STAGED_BESIDE = "rolebindings.yaml"
-_MOMENT_SECONDS = 2
-
-
-def is_staged_by_hand(files: Obj) -> bool:
-    """An operator's edit of the staged manifest is gone at the next start, and must not go from ours with it."""
-    ages = [files[name]["age"] for name in (layout.STOCK_FILE, _STAGED_BESIDE) if name in files]
-    return bool(ages) and max(ages) - min(ages) > _MOMENT_SECONDS
 
 
 def possible_origins(seen: Observation, roster: K3sRoster, add_on: Objects) -> list[Release]:

@@ -20,6 +20,9 @@ _UNITS = (*(f"{directory}/k3s*.service" for directory in _UNIT_DIRS), "/etc/init
 _UNIT_DROP_INS = f"{_UNIT_DIRS[0]}/k3s*.d/*.conf"
 _USUAL_ENVIRONMENT = ("/etc/default/k3s", "/etc/sysconfig/k3s", f"{_UNIT_DIRS[0]}/k3s.service.env")
 _PLANNED_FLAGS = ("cluster-dns", "cluster-domain", "service-cidr", "system-default-registry")
+# k3s writes this file at each start, in the same moment as the add-on's manifest.
+_STAGED_BESIDE = "rolebindings.yaml"
+_MOMENT_SECONDS = 2
 
 
 def usual_k3s_paths(settings: Settings) -> Paths:
@@ -113,7 +116,7 @@ def _describe_manifests(directory: Obj, config: K3sConfig) -> Obj:
         and not addons.is_disabled(path, config.disabled())
     ]
     others = [path for path in applied if path not in (layout.STOCK_FILE, layout.MANIFEST_FILE)]
-    staged = files.get(layout.STOCK_FILE, {})
+    staged, beside = files.get(layout.STOCK_FILE, {}), files.get(_STAGED_BESIDE, {})
     return {
         "checksums": {path: file["sha256"] for path, file in files.items()},
         "marked": marked_in(directory),
@@ -121,6 +124,8 @@ def _describe_manifests(directory: Obj, config: K3sConfig) -> Obj:
         "applied": applied,
         "conflicting": {path: declared for path in others if (declared := _dns_object(files[path]["text"]))},
         "staged": staged.get("text", ""),
+        # An edit is gone from that file at the next start, and must not then go from our manifest with it.
+        "staged_by_hand": bool(staged and beside) and abs(staged["age"] - beside["age"]) > _MOMENT_SECONDS,
         "staged_seconds_ago": staged.get("age"),
     }
 

@@ -61,7 +61,8 @@ def test_a_restore_waits_for_a_server_that_has_no_skip_file_of_the_operators(tmp
     plan = ours.restore()
     assert f"Your {SKIP} on server1 stays" in " ".join(plan.description)
     assert {"path": SKIP, "remove": True} in operations(plan.files.after)["server2"]
-    assert not plan.settling(k3s(ours.seeing(live=ours.converged(plan), related={})).api()).done
+    committed = k3s(ours.seeing(live=ours.converged(plan), related={})).without(*plan.removed_on_commit)
+    assert not plan.settling(committed.api()).done
 
 
 @pytest.mark.parametrize("path", [MANIFEST, HOLD, DROP_IN])
