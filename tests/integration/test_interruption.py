@@ -36,9 +36,9 @@ FIRST_SKIP_FILE = (["Write coredns.yaml.skip", "changed:"], at_once)
 ROLLOUT = (["Apply the change"], new_pod_is_there)
 VERIFICATION = (["Apply the change", "Send real queries"], at_once)
 COMMIT = (["Keep the change"], deployment_is_idle)
-COMMITTED = (["Persist a change"], at_once)
-FIRST_MANIFEST = (["Persist a change", "k3s_manifest :", "changed:"], at_once)
-FIRST_SWITCH = (["Persist a change", "k3s_addon :", "changed:"], at_once)
+COMMITTED = (["Keep the change", "Go on"], at_once)
+FIRST_MANIFEST = (["Keep the change", "k3s_manifest :", "changed:"], at_once)
+FIRST_SWITCH = (["Keep the change", "k3s_addon :", "changed:"], at_once)
 
 
 def interrupt_then_finish(lab, run, dns, playbook, points, **variables):

@@ -27,7 +27,7 @@ from .temporary import GRACE_SECONDS
 from .waiting import Waiter
 
 # A forwarding loop lets CoreDNS answer at first, and ends it about three seconds later.
-HOLD_SECONDS = 5
+TRIAL_SECONDS = 5
 READY_SECONDS = 30
 MOST_NODES = 3
 
@@ -90,7 +90,7 @@ def _try(api: Api, waiter: Waiter, trial: Trial, pod: Obj, once_created: Callabl
         raise NoRoom(error.cause) if error.is_denial else error from None
     once_created()
     waiter.until(look, "The canary's start")
-    waiter.sleep(HOLD_SECONDS)
+    waiter.sleep(TRIAL_SECONDS)
     try:
         objection = _objection(api, waiter, trial, pod)
     finally:
