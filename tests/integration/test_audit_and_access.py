@@ -51,7 +51,7 @@ def test_run_through_a_jump_host_as_a_sudo_user_leaves_no_secret(lab, run, dns, 
         monkeypatch.delenv("HTTPS_PROXY")
     assert (dns.owners, dns.placement) == ({"coredns-ha"}, dict.fromkeys(lab.nodes, 1))
     assert len(dns.manifest_checksums()) == 1
-    assert r'\"endpoint\": \"ssh://server1\"' in output
+    assert r"\"endpoint\": \"ssh://server1\"" in output
     for secret in secrets:
         assert secret not in output
         assert files_holding(secret, tmp_path) == []
