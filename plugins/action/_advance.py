@@ -15,15 +15,13 @@ from ansible.utils.display import Display
 from ..module_utils._change.lock import process_name
 from ..module_utils._common.errors import DnsError
 from ..module_utils._observe.selection import Selection
-from ..module_utils._plan.inputs import Templates
 from ..module_utils._report.outcome import conclude
-from ..module_utils._settings.settings import Settings
 from ..module_utils._workflow.connection import connect
 from ..module_utils._workflow.engine import Next, Returned, advance
 from ..module_utils._workflow.phases import Step
 from ..module_utils._workflow.planning import Request
 from ..module_utils._workflow.state import State
-from ..plugin_utils._host_action import Action, Vars, plain
+from ..plugin_utils._host_action import TEMPLATES, Action, Vars, plain
 from ..plugin_utils._host_results import Surveys, probe_results, server_failures
 from ..plugin_utils._progress import progress_lines
 
@@ -33,8 +31,6 @@ class ActionModule(Action):
 
     def act(self, arguments: Vars, task_vars: Vars) -> Vars:
         selection = Selection(**arguments["selection"])
-        if selection.problem:
-            raise DnsError(*selection.problem)
         # It is not an argument, since Ansible would template every value in it.
         previous = task_vars.get("__cluster_dns", {})
         if "purpose" in arguments and previous.get("next") != "run":
@@ -44,10 +40,7 @@ class ActionModule(Action):
             state = State.load(previous["state"])
         surveys = Surveys(task_vars, selection)
         request = self._request(state, surveys, selection, task_vars)
-        returned = Returned(
-            functools.partial(probe_results, task_vars),
-            lambda call: server_failures(plain(previous.get("failure")) or arguments["results"][call.role]),
-        )
+        returned = Returned(functools.partial(probe_results, task_vars), functools.partial(server_failures, task_vars))
         credentials, known_problems = surveys.credentials(request.settings), len(state.problems)
         self._prepare_process()
         with progress_lines() as report_progress:
@@ -60,11 +53,11 @@ class ActionModule(Action):
             Display().display(str(state.problems[known_problems]), color=constants.COLOR_ERROR)
         if following.failure:
             raise DnsError(following.failure)
-        result = _for_the_hosts(following, state, selection) if following.task_file else _ending(step)
+        result = _for_the_hosts(following, step, selection) if following.task_file else _ending(step)
         return dict(plain({"changed": step.changed, "diff": step.diffs, "state": state.dump(), **result}))
 
     def _request(self, state: State, surveys: Surveys, selection: Selection, task_vars: Vars) -> Request:
-        settings = Settings(**surveys.settings())
+        settings = surveys.settings()
         if settings.kubeconfig:
             settings = replace(settings, kubeconfig=_find_kubeconfig(settings.kubeconfig, task_vars["playbook_dir"]))
         unread = {server.host for server in surveys.servers if server.problem}
@@ -74,8 +67,9 @@ class ActionModule(Action):
             servers=surveys.servers,
             probe_candidates={host: each for host, each in selection.probe_candidates.items() if host not in unread},
             check_mode=self._task.check_mode,
-            templates=Templates(str(Path(task_vars["role_path"]).parent)),
+            templates=TEMPLATES,
             verbose=task_vars["ansible_verbosity"] > 0,
+            at_hand=selection.at_hand,
             notes=selection.notes,
         )
 
@@ -87,13 +81,15 @@ class ActionModule(Action):
         tempfile.tempdir = constants.DEFAULT_LOCAL_TMP
 
 
-def _for_the_hosts(following: Next, state: State, selection: Selection) -> Vars:
+def _for_the_hosts(following: Next, step: Step, selection: Selection) -> Vars:
+    state = step.state
     result: Vars = {"next": following.task_file, "title": following.title, "call": next(map(vars, state.calls), None)}
     if following.task_file == "probe" and state.run:
-        probing = state.run.probing
-        # Files are written by delegation, so any one host can carry the run. After a restart, all are read again.
-        hosts = [*(selection.members if state.restarts_servers else ()), *probing.hosts] or selection.leaders[:1]
-        result |= {"probe": {"request": probing.request, "chosen": probing.hosts}, "hosts": hosts}
+        probing, servers = state.run.probing, [each.host for each in step.request.servers if not each.problem]
+        # After a restart, all members are read again.
+        hosts = [*(selection.members if state.restarts_servers else servers), *probing.hosts] or selection.leaders[:1]
+        result["probe"] = {"request": probing.request, "chosen": probing.hosts}
+        result["hosts" if set(hosts) <= set(selection.at_hand) else "called"] = hosts
     return result
 
 

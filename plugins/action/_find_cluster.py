@@ -17,7 +17,9 @@ class ActionModule(Action):
 
     def act(self, arguments: Vars, task_vars: Vars) -> Vars:
         selection = Selection(**arguments["selection"])
-        selection = narrow(selection, Surveys(task_vars, selection).servers, plain(task_vars["groups"]))
-        if warning := unknown_names_warning(Surveys(task_vars, selection).unknown_names):
+        surveys = Surveys(task_vars, selection)
+        selection = narrow(selection, surveys.servers, plain(task_vars["groups"]))
+        if warning := unknown_names_warning(surveys.unknown_names):
             Display().warning(warning)
-        return {"changed": False, "selection": plain(dataclasses.asdict(selection))}
+        following = "newcomers" if selection.peers else "plan"
+        return {"changed": False, "next": following, "selection": plain(dataclasses.asdict(selection))}

@@ -6,15 +6,12 @@ from pathlib import Path
 
 from ansible.utils.display import Display
 
-from ..module_utils._common.errors import DnsError
 from ..module_utils._distributions.registry import render
 from ..module_utils._kube.names import FILE_MARK
 from ..module_utils._observe.selection import Selection
 from ..module_utils._plan.file_plan import name_is_taken
-from ..module_utils._plan.inputs import Templates
-from ..module_utils._settings.settings import Settings
 from ..module_utils._settings.unknown_names import unknown_names_warning
-from ..plugin_utils._host_action import Action, Vars
+from ..plugin_utils._host_action import TEMPLATES, Action, Vars
 from ..plugin_utils._host_results import Surveys
 
 
@@ -22,14 +19,11 @@ class ActionModule(Action):
     _requires_connection = False
 
     def act(self, arguments: Vars, task_vars: Vars) -> Vars:
-        selection = Selection(**arguments["selection"])
-        if selection.problem:
-            raise DnsError(*selection.problem)
-        surveys = Surveys(task_vars, selection)
-        settings = Settings(**surveys.settings())
+        surveys = Surveys(task_vars, Selection(**arguments["selection"]))
+        settings = surveys.settings()
         if warning := unknown_names_warning(surveys.unknown_names):
             Display().warning(warning)
-        rendering = render(settings, Templates(str(Path(task_vars["role_path"]).parent)))
+        rendering = render(settings, TEMPLATES)
         directory = Path(settings.render_dir).expanduser().absolute()
         path = directory / rendering.file_name
         if path.is_file() and not path.read_bytes().startswith(FILE_MARK.encode()):

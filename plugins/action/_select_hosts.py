@@ -6,7 +6,7 @@ import dataclasses
 
 from ..module_utils._common.errors import Problem
 from ..module_utils._distributions.registry import find_members
-from ..module_utils._observe.selection import Selection, select
+from ..module_utils._observe.selection import Selection, select, with_hosts_at_hand
 from ..plugin_utils._ansible_internals import strategy_of
 from ..plugin_utils._host_action import Action, Vars, plain
 from ..plugin_utils._inventory import Inventory
@@ -24,7 +24,7 @@ class ActionModule(Action):
         selection = select(hosts, grouped, groups, batch)
         if problem := _split_play(len(batch) < len(playing), strategy_of(self._task)):
             selection = Selection(selection.leaders, problem, members=selection.leaders, unusable=selection.unusable)
-        return {"changed": False, "selection": plain(dataclasses.asdict(selection))}
+        return {"changed": False, "selection": plain(dataclasses.asdict(with_hosts_at_hand(selection)))}
 
 
 def _split_play(has_batches: bool, strategy: str) -> Problem | None:

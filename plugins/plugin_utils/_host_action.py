@@ -6,6 +6,7 @@ import contextvars
 import functools
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
@@ -14,9 +15,15 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._common.errors import DnsError, HostProblem
 from ..module_utils._common.limits import HOST_SECONDS
 from ..module_utils._common.threads import within
+from ..module_utils._distributions.registry import refuse_unknown
+from ..module_utils._observe.host import Host
+from ..module_utils._plan.inputs import Templates
+from ..module_utils._settings.settings import VARIABLES, Settings, parse_settings
+from ..module_utils._settings.unknown_names import refuse_misspellings
 from ._host_code import host_code
 
 Vars = dict[str, Any]
+TEMPLATES = Templates(str(Path(__file__).parents[2] / "roles"))
 
 
 def plain(value: Any) -> Any:
@@ -53,6 +60,16 @@ class Action(ActionBase):  # type: ignore[misc]
 
     def variable(self, task_vars: Vars, name: str) -> Any:
         return evaluate(self._templar, name, task_vars.get(name))
+
+    def settings(self, task_vars: Vars) -> Settings:
+        refuse_misspellings(task_vars)
+        settings = parse_settings({name: self.variable(task_vars, name) for name in VARIABLES})
+        refuse_unknown(settings.distribution)
+        return settings
+
+    def host(self, task_vars: Vars, peer: Vars | None = None) -> Host:
+        read = functools.partial(self.call, "survey", task_vars=task_vars)
+        return Host(read, task_vars, functools.partial(self.variable, task_vars), peer)
 
     def call(self, job: str, request: Vars, task_vars: Vars) -> Vars:
         # It spares four round trips. Ansible leaves it off by default only because sudo may want a terminal.

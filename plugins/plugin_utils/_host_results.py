@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 from ..module_utils._checks.verdict import Probes
 from ..module_utils._common.errors import DnsError
-from ..module_utils._kube.objects import dig
 from ..module_utils._observe.roster import LEFT_OUT
 from ..module_utils._observe.selection import Selection
 from ..module_utils._observe.server import Server
+from ..module_utils._plan.file_plan import RoleCall
 from ..module_utils._settings.settings import Settings, agreed_settings
 from ._host_action import Vars, last_line, plain
 
@@ -22,12 +22,14 @@ def probe_results(task_vars: Vars, hosts: Iterable[str]) -> Probes:
     return {host: each["probe"] for host, each in _registered(task_vars, "__cluster_dns_probe", hosts).items()}
 
 
-def server_failures(result: Vars) -> dict[str, str]:
-    """From a task that loops over the servers. It may also have failed before its loop."""
-    turns = [each for each in result.get("results", []) if each.get("failed") or each.get("unreachable")]
-    if result.get("failed") and not turns:
-        return {"a task": _what_happened(result)}
-    return {each[each["ansible_loop_var"]]["host"]: _what_happened(each) for each in turns}
+def server_failures(task_vars: Vars, call: RoleCall) -> dict[str, str]:
+    """A role that fails before its task has registered nothing."""
+    failures = {}
+    for host, result in _registered(task_vars, f"{call.role}_result", call.servers).items():
+        outcome = plain(task_vars["hostvars"][host]["__cluster_dns"].get("failure")) or result
+        if not outcome or outcome.get("failed") or outcome.get("unreachable"):
+            failures[host] = _what_happened(outcome)
+    return failures
 
 
 def _what_happened(result: Vars) -> str:
@@ -43,15 +45,14 @@ class Surveys:
 
     def __init__(self, task_vars: Vars, selection: Selection) -> None:
         self._results = _registered(task_vars, "__cluster_dns_survey", selection.members)
-        again = plain(task_vars.get("__cluster_dns_newcomers", {})).get("results", [])
-        for server in (each["server"] for each in again if "server" in each):
-            if dig(self._results, server["host"], "server", "follows_peer"):
-                self._results[server["host"]]["server"] = server
         self._dropped, self._unusable = task_vars["ansible_play_hosts_all"], selection.unusable
+        self._problem = selection.problem
         self.servers = [self._server(host, names) for host, names in selection.servers.items()]
         self.unknown_names = [name for each in self._results.values() for name in each.get("unknown_names", [])]
 
-    def settings(self) -> Vars:
+    def settings(self) -> Settings:
+        if self._problem:
+            raise DnsError(*self._problem)
         for result in self._results.values():
             if "bad_input" in result:
                 raise DnsError(*result["bad_input"])
@@ -60,9 +61,8 @@ class Surveys:
         if not leaders:
             host, result = next(iter(self._results.items()))
             raise DnsError(f"{host} {_why_unread(result)}.")
-        return agreed_settings(
-            {host: given[host] for host in leaders}, {host: given[host] for host in given if host not in leaders}
-        )
+        agents = {host: given[host] for host in given if host not in leaders}
+        return Settings(**agreed_settings({host: given[host] for host in leaders}, agents))
 
     def credentials(self, settings: Settings) -> str:
         has_own = settings.kubeconfig or settings.use_k8s_auth

@@ -18,7 +18,6 @@ UNTIL_THE_VERDICT = [
     "Find the cluster's hosts",
     "Read the settings and the servers",
     "Keep the hosts that belong",
-    "Read the servers that are not installed",
     "Plan",
     "Send real queries",
     "Examine what the nodes",

@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+import yaml
 from lab.machine import CHECKOUT
 
 from integration.audits import audit
@@ -34,3 +35,17 @@ def test_a_first_run_a_second_and_an_audit(lab, run, dns):
     found = audit(run, **variables)
     found.outcome.succeeded()
     assert found.report["queries"]["sent"] > found.report["queries"]["failed"] == 0
+
+
+def test_a_long_inventory_whose_addresses_are_made_from_the_hosts_names(lab, run, dns, tmp_path):
+    agent = lab.join("agent")
+    cluster = yaml.safe_load(run.inventory.read_text())["k3s_cluster"]
+    servers, agents = dict.fromkeys(lab.servers), dict.fromkeys([*(f"gone{number}" for number in range(200)), agent])
+    cluster["children"] = {"server": {"hosts": servers}, "agent": {"hosts": agents}}
+    cluster["vars"]["addresses"] = {node: lab.node(node).address for node in lab.nodes}
+    cluster["vars"]["ansible_host"] = "{{ addresses[inventory_hostname] | default(inventory_hostname) }}"
+    (inventory := tmp_path / "long.yml").write_text(yaml.safe_dump({"k3s_cluster": cluster}))
+
+    summary = run.site("-i", str(inventory), canary=False).summary
+    assert "queries from 3 nodes were answered correctly" in summary
+    assert dns.manifest_checksums() == {lab.get("addon/coredns-ha")["spec"]["checksum"]}

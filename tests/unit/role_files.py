@@ -23,9 +23,9 @@ def operations(stage: list[RoleCall], role: str = "") -> dict[str, list[Obj]]:
     found = defaultdict(list)
     for work in (each for each in stage if role in ("", each.role)):
         for task in _tasks(work.role, work.tasks_from):
-            for server in work.servers:
+            for host, server in work.servers.items():
                 if operation := _operation(work.role, task, server):
-                    found[server["host"]].append(operation)
+                    found[host].append(operation)
     return dict(found)
 
 
@@ -33,7 +33,7 @@ def _operation(role: str, task: Obj, server: Obj) -> Obj | None:
     given = task.get("ansible.builtin.copy") or task.get("ansible.builtin.file")
     if given is None:
         return None
-    variables = {task["loop_control"]["loop_var"]: server}
+    variables = {f"{role}_server": server}
     values = {key: _JINJA.from_string(value).render(variables) for key, value in given.items()}
     modes = {key: value for key, value in values.items() if key.endswith("mode")}
     if "dest" in values:

@@ -42,7 +42,7 @@ class Servers:
             elif "remove" in operation:
                 self.files[host].pop(name, None)
             self._apply_manifests(host, by_force=False)
-        return {host: self.failing[host] for host in call.hosts if host in self.failing}
+        return {host: self.failing[host] for host in call.servers if host in self.failing}
 
     def restart(self, host: str) -> None:
         self._apply_manifests(host, by_force=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,6 +16,8 @@ from .server import Server
 SERVER_HOSTS = "cluster_dns_server_hosts"
 PROBE_HOSTS = "cluster_dns_probe_hosts"
 ACCESS = ("cluster_dns_kubeconfig", "cluster_dns_context")
+# How many hosts begin a run. They are enough for one that changes nothing, even if some are down.
+MOST_AT_HAND = 16
 
 
 @dataclass(frozen=True)
@@ -47,15 +50,23 @@ class Selection:
     candidates: list[Sequence[Any]] = field(default_factory=list)
     # The servers with their names and addresses, whether or not they are in the play.
     servers: dict[str, list[str]] = field(default_factory=dict)
-    # The servers that are not installed yet, and the details of a running one, whose paths they will have.
-    newcomers: list[str] = field(default_factory=list)
-    peer: Obj = field(default_factory=dict)
+    # For each server that is not installed yet, the details of a running one, whose paths it will have.
+    peers: dict[str, Obj] = field(default_factory=dict)
     # The hosts of the play whose variables count. One agent stands for all that have the same.
     members: list[str] = field(default_factory=list)
     # The hosts on which Ansible would fail any task, each with the reason.
     unusable: dict[str, str] = field(default_factory=dict)
     probe_candidates: dict[str, Obj] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    at_hand: list[str] = field(default_factory=list)
+
+
+def with_hosts_at_hand(selection: Selection) -> Selection:
+    """The members, and a random choice of the likeliest nodes while there is room."""
+    candidates = selection.probe_candidates
+    likeliest = sorted(candidates, key=lambda host: (not candidates[host]["listed"], random.random()))
+    hosts = list(dict.fromkeys([*selection.members, *likeliest]))
+    return replace(selection, at_hand=hosts[: max(len(selection.members), MOST_AT_HAND)])
 
 
 def select(hosts: Mapping[str, Entry], grouped: Sequence[Members], groups: Groups, playing: Sequence[str]) -> Selection:
@@ -124,6 +135,7 @@ def narrow(selection: Selection, servers: Sequence[Server], groups: Groups) -> S
 
     ours = {host for each in running for host in each.hosts}
     our_servers = {host for each in running for host in each.servers}
+    newcomers = [server.host for server in servers if server.follows_peer and server.host in our_servers]
     reasons = {server.host: f"{server.host} {server.problem}" for server in servers if server.problem}
     notes = [
         _left_alone(each, next(filter(None, map(reasons.get, each.servers)), "no Kubernetes server runs there"))
@@ -134,8 +146,8 @@ def narrow(selection: Selection, servers: Sequence[Server], groups: Groups) -> S
         selection,
         servers={host: names for host, names in selection.servers.items() if host in our_servers},
         members=[host for host in selection.members if host in ours],
-        newcomers=[server.host for server in servers if server.follows_peer and server.host in our_servers],
-        peer=started[0].details,
+        leaders=[*selection.leaders, *newcomers],
+        peers=dict.fromkeys(newcomers, started[0].details),
         probe_candidates={
             host: {**each, "listed": each["named"] or (each["listed"] and host in ours)}
             for host, each in selection.probe_candidates.items()

@@ -16,16 +16,12 @@ class RoleCall:
 
     role: str
     tasks_from: str
-    servers: list[Obj]
+    servers: dict[str, Obj]
     seconds: int
 
     @property
-    def hosts(self) -> list[str]:
-        return [server["host"] for server in self.servers]
-
-    @property
     def longest_seconds(self) -> int:
-        """The servers take turns, and an entry point has two tasks at most."""
+        """The servers may take turns, and an entry point has two tasks at most."""
         return 2 * self.seconds * len(self.servers)
 
 
@@ -42,16 +38,16 @@ class FilePlan:
 
     @property
     def hosts(self) -> set[str]:
-        return {host for call in (*self.before, *self.after) for host in call.hosts}
+        return {host for call in (*self.before, *self.after) for host in call.servers}
 
     @property
     def restarted(self) -> list[str]:
-        return [host for call in self.restart if call.tasks_from == "restart" for host in call.hosts]
+        return [host for call in self.restart if call.tasks_from == "restart" for host in call.servers]
 
 
-def on_servers(role: str, tasks_from: str, servers: list[Obj], seconds: int = HOST_SECONDS) -> list[RoleCall]:
+def on_servers(role: str, tasks_from: str, servers: dict[str, Obj], seconds: int = HOST_SECONDS) -> list[RoleCall]:
     """With no server there is no call."""
-    return [RoleCall(role, tasks_from, sorted(servers, key=lambda server: server["host"]), seconds)] if servers else []
+    return [RoleCall(role, tasks_from, dict(sorted(servers.items())), seconds)] if servers else []
 
 
 def refuse_unwritable(obstacles: Mapping[str, str]) -> None:

@@ -45,7 +45,7 @@ def _undo_outcome(state: State) -> list[str]:
     if run.undo is None:
         return []
     if run.undo.is_stuck:
-        masked = listing(host for call in run.plan.files.before for host in call.hosts)
+        masked = listing(host for call in run.plan.files.before for host in call.servers)
         files = note_if(masked, f"No server has a file of the change, but the skip files on {masked} stay until then.")
         return [f"The last good state is in {names.UNDO}. Mend the cause and run again.", *files]
     files = note_if(not state.failed_servers, "The servers' files are as they were.")

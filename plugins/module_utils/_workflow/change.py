@@ -24,9 +24,9 @@ _FILES_LEFT = (
 )
 
 PHASES: dict[str, Work | ServerWork] = {
-    "plan": Work("Plan", changing.plan, "examine"),
+    "plan": Work("Plan", changing.plan, "examine", after="run"),
     # From here a run may go to its end, to the preview or to the restart instead.
-    "examine": Work("Examine what the nodes have found", changing.examine, "canary", after_probe=True),
+    "examine": Work("Examine what the nodes have found", changing.examine, "canary", after="probe"),
     "canary": Work("Try the change on a canary pod", changing.try_canary, "mask"),
     "mask": ServerWork(lambda plan: plan.files.before, "apply", on_failure="undo"),
     "apply": Work("Apply the change and wait for the rollout", changing.apply, "keep", "undo", left_behind=_UNVERIFIED),
@@ -35,7 +35,7 @@ PHASES: dict[str, Work | ServerWork] = {
         changing.keep,
         "persist",
         on_failure="undo",
-        after_probe=True,
+        after="probe",
         left_behind=_UNVERIFIED,
     ),
     "persist": ServerWork(lambda plan: plan.files.after, "settle", on_failure="look", failure=_FILES_DIFFER),
@@ -47,7 +47,7 @@ PHASES: dict[str, Work | ServerWork] = {
     "undo": Work("Return to the last good state", changing.undo, "undone", "stuck", left_behind=_NOT_UNDONE),
     "undone": Work("Ask from pods after the undo", changing.look_after_undo, "unmask", "unmask", left_behind=_UNDONE),
     "unmask": ServerWork(lambda plan: plan.files.undo, "release", "release", failure=_FILES_LEFT, persists=True),
-    "release": Work("Release the lock", changing.clear_up, END, END, after_probe=True, left_behind=_LOCKED),
+    "release": Work("Release the lock", changing.clear_up, END, END, after="probe", left_behind=_LOCKED),
     # While objects of the change are left, the masks keep the distribution from applying its own over them.
     "stuck": Work("Ask from pods after the undo", changing.leave_stuck, "release", "release", left_behind=_NOT_UNDONE),
     # In check mode the roles only show their work. One may fail there for want of what another would have made.

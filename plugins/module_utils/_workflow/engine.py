@@ -63,7 +63,7 @@ def _attempt(step: Step, phase: Work | ServerWork, returned: Returned) -> Next:
     try:
         if isinstance(phase, ServerWork):
             return _after_call(state, phase, returned.failures(state.calls.pop(0)))
-        if phase.after_probe and state.run:
+        if phase.after == "probe" and state.run:
             state.run.probing.of_hosts = returned.probes(list(state.run.probing.hosts))
         return _enter(state, phase.function(step) or phase.then)
     except Interrupted:
@@ -81,9 +81,7 @@ def _enter(state: State, name: str) -> Next:
     if isinstance(phase, ServerWork):
         state.calls, state.failed_servers = list(phase.calls(state.change.plan)), {}
         return _after_call(state, phase, {})
-    if name == "plan":
-        return Next("run")
-    return Next("probe" if phase.after_probe else "step", phase.title)
+    return Next(phase.after, phase.title)
 
 
 def _after_call(state: State, phase: ServerWork, failures: dict[str, str]) -> Next:
@@ -103,7 +101,7 @@ def _extend_lock(step: Step) -> None:
     if isinstance(phase, ServerWork):
         seconds = sum(call.longest_seconds for call in state.calls)
         phase = _table(state)[phase.then]
-    if isinstance(phase, Work) and phase.after_probe:
+    if isinstance(phase, Work) and phase.after == "probe":
         seconds += math.ceil(len(state.change.probing.hosts) / state.forks) * HOST_SECONDS
     try:
         step.lock.cover(seconds)

@@ -40,7 +40,7 @@ def observe(step: Step) -> None:
     step.state.run = run = Inspection(
         **vars(locate_dns(api, request, situation)), version=seen.version, workload=workload
     )
-    sample_probe_hosts(run, settings, MOST_AUDITED)
+    sample_probe_hosts(run, request, MOST_AUDITED)
     run.findings = [] if dns.workload and dns.service else [_missing(situation)]
     if dns.workload:
         home = SETTINGS_HOMES.get(seen.addon_manager) or situation.distribution.settings_home(settings)
@@ -61,8 +61,8 @@ def examine(step: Step) -> None:
 
 
 PHASES: dict[str, Work | ServerWork] = {
-    "plan": Work("Plan", observe, "examine"),
-    "examine": Work("Examine what the nodes have found", examine, END, after_probe=True),
+    "plan": Work("Plan", observe, "examine", after="run"),
+    "examine": Work("Examine what the nodes have found", examine, END, after="probe"),
 }
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .._change.lock import Lock
 from .._common.errors import DnsError, Interrupted
@@ -58,8 +58,8 @@ class Work(NamedTuple):
     function: Callable[[Step], str | None]
     then: str
     on_failure: str = STOP
-    # Whether the nodes send their queries first.
-    after_probe: bool = False
+    # The task file that leads to it: "probe" lets the nodes send their queries first, and "run" reads the servers.
+    after: Literal["step", "probe", "run"] = "step"
     # What the operator is told if the run has to stop here.
     left_behind: str = ""
 

@@ -64,6 +64,8 @@ class Request:
     templates: Templates
     # Whether the diff is to have the whole objects.
     verbose: bool = False
+    # The hosts that the run has begun with. To call in any other takes a process for every host of the play.
+    at_hand: Sequence[str] = ()
     # On the hosts that were left alone.
     notes: Sequence[str] = ()
     # By node, the replicas that the nodes have found to ask resolvers which they have dropped.
@@ -167,10 +169,13 @@ def _plan_probing(api: Api, request: Request, situation: Situation, plan: Plan |
     return probing
 
 
-def sample_probe_hosts(run: Run, settings: Settings, most: int) -> None:
-    """Hosts that a variable names are all asked."""
-    if len(run.probing.hosts) > most and not settings.probe_hosts:
-        run.probing.hosts, run.probing.is_sampled = sample_hosts(run.probing.hosts, run.status.placement, most), True
+def sample_probe_hosts(run: Run, request: Request, most: int) -> None:
+    """Among those at hand, if they are enough. Hosts that a variable names are all asked."""
+    hosts = run.probing.hosts
+    if len(hosts) > most and not request.settings.probe_hosts:
+        near = {host: node for host, node in hosts.items() if host in request.at_hand}
+        run.probing.hosts = sample_hosts(near if len(near) >= most else hosts, run.status.placement, most)
+        run.probing.is_sampled = True
 
 
 def mounted_files(seen: Observation, plan: Plan | None) -> dict[str, str]:
@@ -218,7 +223,7 @@ def plan_change(api: Api, request: Request) -> tuple[Change, list[Obj]]:
         refuse_taken_names(plan, seen)
     else:
         run.unheld = not_in_effect(api, plan)
-        sample_probe_hosts(run, request.settings, MOST_WHEN_UNCHANGED)
+        sample_probe_hosts(run, request, MOST_WHEN_UNCHANGED)
     return run, [each.as_diff() for each in (differences if request.verbose else essentials(differences))]
 
 

@@ -5,21 +5,22 @@
 # ansible-core 2.18 reads the path of an include once without variables, and so needs each default.
 - name: Work with the admin's credentials
   block:
-    - name: Observe and plan on the cluster's hosts
+    # Ansible starts a process for each host and task, so a long inventory meets as few tasks as it can.
+    - name: Begin with a few of the hosts
       ansible.builtin.include_tasks: >-
-        {{ (inventory_hostname in __cluster_dns_inventory.selection.members | default([]))
-           | ternary('survey', 'idle') }}.yml
+        {{ (inventory_hostname in __cluster_dns_inventory.selection.at_hand | default([]))
+           | ternary('begin', 'idle') }}.yml
       when: inventory_hostname not in __cluster_dns_inventory.selection.unusable
 
-    - name: Go on with the hosts that the plan needs
+    - name: Call in the others, if the plan needs them
       ansible.builtin.include_tasks: >-
-        {{ (inventory_hostname in __cluster_dns.hosts | default([])) | ternary('probe', 'idle') }}.yml
+        {{ (inventory_hostname in __cluster_dns.called | default([])) | ternary('probe', 'idle') }}.yml
       when: inventory_hostname not in __cluster_dns_inventory.selection.unusable
+      run_once: "{{ __cluster_dns.called is undefined }}"
   always:
     - name: Forget the credentials
       ansible.builtin.set_fact:
         __cluster_dns_survey: {}
-        __cluster_dns_newcomers: {}
       run_once: true # For all hosts.
       delegate_to: localhost
       vars:

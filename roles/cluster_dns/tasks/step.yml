@@ -3,10 +3,6 @@
 - name: "{{ __cluster_dns.title }}"
   clusterdns.coredns._advance:
     selection: "{{ __cluster_dns_cluster.selection }}"
-    results:
-      k3s_addon: "{{ k3s_addon_result | default({}) }}"
-      k3s_manifest: "{{ k3s_manifest_result | default({}) }}"
-      kubeadm_patch: "{{ kubeadm_patch_result | default({}) }}"
   run_once: true
   delegate_to: localhost
   register: __cluster_dns

@@ -20,4 +20,5 @@
 # Included, so that the recap counts its change or its failure against a server.
 - name: Plan on a server's behalf
   ansible.builtin.include_tasks: >-
-    {{ (inventory_hostname in __cluster_dns_cluster.selection.leaders | default([])) | ternary('plan', 'idle') }}.yml
+    {{ (inventory_hostname in __cluster_dns_cluster.selection.leaders | default([]))
+       | ternary(__cluster_dns_cluster.next | default('plan'), 'idle') }}.yml

@@ -36,13 +36,11 @@ argument_specs:
       - A step of the role C(clusterdns.coredns.cluster_dns). It checks nothing, and out of order it can delete the
         cluster's DNS. Use C(main) in your own play.
     options: &servers
-      k3s_addon_servers:
-        description: The servers, on which the task runs by delegation.
-        type: list
-        elements: dict
+      k3s_addon_server:
+        description: What the plan has for this server.
+        type: dict
         required: true
         options:
-          host: &host {description: Its name in the inventory., type: str, required: true}
           directory: &directory {description: The directory of the file., type: path, required: true}
 
   skip:
@@ -79,13 +77,11 @@ argument_specs:
     short_description: Restart k3s, and wait for coredns.yaml
     description: *step
     options:
-      k3s_addon_servers:
-        description: The servers, on which the task runs by delegation.
-        type: list
-        elements: dict
+      k3s_addon_server:
+        description: What the plan has for this server.
+        type: dict
         required: true
         options:
-          host: *host
           directory: *directory
           command: {description: The command that restarts k3s., type: list, elements: str, required: true}
           timeout: {description: The seconds to wait for the file., type: int, required: true}

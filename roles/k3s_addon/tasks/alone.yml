@@ -12,12 +12,10 @@
   become: true
   any_errors_fatal: true
   vars:
-    k3s_addon_servers: &in_manifests
-      - host: "{{ inventory_hostname }}"
-        directory: "{{ __k3s_addon_plan.manifests_dir }}"
+    k3s_addon_server: &in_manifests
+      directory: "{{ __k3s_addon_plan.manifests_dir }}"
     __k3s_addon_in_drop_ins:
-      - host: "{{ inventory_hostname }}"
-        directory: "{{ __k3s_addon_plan.drop_in_dir }}"
+      directory: "{{ __k3s_addon_plan.drop_in_dir }}"
   block:
     - name: Create the manifests directory
       ansible.builtin.import_tasks: directory.yml
@@ -30,7 +28,7 @@
     - name: Disable the add-on in the config
       ansible.builtin.import_tasks: disable.yml
       vars:
-        k3s_addon_servers: "{{ __k3s_addon_in_drop_ins }}"
+        k3s_addon_server: "{{ __k3s_addon_in_drop_ins }}"
       when: __k3s_addon_plan.steps.disable
 
     - name: Write the manifest
@@ -38,10 +36,9 @@
         name: clusterdns.coredns.k3s_manifest
         tasks_from: write
       vars:
-        k3s_manifest_servers:
-          - host: "{{ inventory_hostname }}"
-            directory: "{{ __k3s_addon_plan.manifests_dir }}"
-            content: "{{ __k3s_addon_plan.wanted.manifest }}"
+        k3s_manifest_server:
+          directory: "{{ __k3s_addon_plan.manifests_dir }}"
+          content: "{{ __k3s_addon_plan.wanted.manifest }}"
       when: __k3s_addon_plan.steps.write
 
     - name: Remove the manifest
@@ -49,13 +46,13 @@
         name: clusterdns.coredns.k3s_manifest
         tasks_from: remove
       vars:
-        k3s_manifest_servers: *in_manifests
+        k3s_manifest_server: *in_manifests
       when: __k3s_addon_plan.steps.remove
 
     - name: Stop disabling the add-on in the config
       ansible.builtin.import_tasks: enable.yml
       vars:
-        k3s_addon_servers: "{{ __k3s_addon_in_drop_ins }}"
+        k3s_addon_server: "{{ __k3s_addon_in_drop_ins }}"
       when: __k3s_addon_plan.steps.enable
 
     - name: Unmask the add-on

@@ -3,12 +3,7 @@
 - name: Create the data directory for all to read, and the manifests directory for root alone
   ansible.builtin.shell:
     cmd: >-
-      umask 022 && mkdir -p {{ __k3s_addon_server.directory | dirname | dirname | quote }} &&
-      umask 077 && mkdir -p {{ __k3s_addon_server.directory | quote }}
-    creates: "{{ __k3s_addon_server.directory }}"
-  delegate_to: "{{ __k3s_addon_server.host }}"
-  loop: "{{ k3s_addon_servers }}"
-  loop_control:
-    loop_var: __k3s_addon_server
-    label: "{{ __k3s_addon_server.host }}"
+      umask 022 && mkdir -p {{ k3s_addon_server.directory | dirname | dirname | quote }} &&
+      umask 077 && mkdir -p {{ k3s_addon_server.directory | quote }}
+    creates: "{{ k3s_addon_server.directory }}"
   register: k3s_addon_result

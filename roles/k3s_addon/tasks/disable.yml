@@ -3,12 +3,7 @@
 - name: Write zz-clusterdns-coredns.yaml, which disables the add-on
   ansible.builtin.copy:
     src: zz-clusterdns-coredns.yaml
-    dest: "{{ __k3s_addon_server.directory }}/"
+    dest: "{{ k3s_addon_server.directory }}/"
     mode: "0644"
     directory_mode: "0755"
-  delegate_to: "{{ __k3s_addon_server.host }}"
-  loop: "{{ k3s_addon_servers }}"
-  loop_control:
-    loop_var: __k3s_addon_server
-    label: "{{ __k3s_addon_server.host }}"
   register: k3s_addon_result

@@ -46,13 +46,11 @@ argument_specs:
       - A step of the role C(clusterdns.coredns.cluster_dns). It checks nothing, and out of order it can delete the
         cluster's DNS. Use C(main) in your own play.
     options: &servers
-      k3s_manifest_servers:
-        description: The servers, on which the task runs by delegation.
-        type: list
-        elements: dict
+      k3s_manifest_server:
+        description: What the plan has for this server.
+        type: dict
         required: true
         options:
-          host: &host {description: Its name in the inventory., type: str, required: true}
           directory: &directory {description: The directory of the file., type: path, required: true}
 
   unskip:
@@ -74,12 +72,10 @@ argument_specs:
     short_description: Write coredns-ha.yaml
     description: *step
     options:
-      k3s_manifest_servers:
-        description: The servers, on which the task runs by delegation.
-        type: list
-        elements: dict
+      k3s_manifest_server:
+        description: What the plan has for this server.
+        type: dict
         required: true
         options:
-          host: *host
           directory: *directory
           content: {description: The manifest., type: str, required: true}

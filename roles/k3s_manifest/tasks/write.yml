@@ -4,12 +4,7 @@
 # name begins with a dot, which hides it from k3s.
 - name: Write coredns-ha.yaml
   ansible.builtin.copy:
-    content: "{{ __k3s_manifest_server.content }}"
-    dest: "{{ __k3s_manifest_server.directory }}/coredns-ha.yaml"
+    content: "{{ k3s_manifest_server.content }}"
+    dest: "{{ k3s_manifest_server.directory }}/coredns-ha.yaml"
     mode: "0600"
-  delegate_to: "{{ __k3s_manifest_server.host }}"
-  loop: "{{ k3s_manifest_servers }}"
-  loop_control:
-    loop_var: __k3s_manifest_server
-    label: "{{ __k3s_manifest_server.host }}"
   register: k3s_manifest_result

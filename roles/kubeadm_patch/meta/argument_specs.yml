@@ -12,25 +12,21 @@ argument_specs:
     description: &step
       - A step of the role C(clusterdns.coredns.cluster_dns). It checks nothing, so do not call it yourself.
     options:
-      kubeadm_patch_servers:
-        description: The control plane nodes, on which the task runs by delegation.
-        type: list
-        elements: dict
+      kubeadm_patch_server:
+        description: What the plan has for this server.
+        type: dict
         required: true
         options:
-          host: &host {description: Its name in the inventory., type: str, required: true}
           directory: &directory {description: The patch directory., type: path, required: true}
 
   write:
     short_description: Write the patch
     description: *step
     options:
-      kubeadm_patch_servers:
-        description: The control plane nodes, on which the tasks run by delegation.
-        type: list
-        elements: dict
+      kubeadm_patch_server:
+        description: What the plan has for this server.
+        type: dict
         required: true
         options:
-          host: *host
           directory: *directory
           content: {description: The patch., type: str, required: true}

@@ -30,8 +30,8 @@ def test_every_task_registers_where_the_run_looks_for_failures(path):
 def test_the_argument_spec_has_just_the_fields_that_the_tasks_use(path):
     role = path.parts[-3]
     specs = yaml.safe_load((ROLES / role / "meta/argument_specs.yml").read_text())["argument_specs"]
-    used = set(re.findall(rf"__{role}_server\.(\w+)", path.read_text()))
-    assert set(specs[path.stem]["options"][f"{role}_servers"]["options"]) == used
+    used = set(re.findall(rf"\b{role}_server\.(\w+)", path.read_text()))
+    assert set(specs[path.stem]["options"][f"{role}_server"]["options"]) == used
 
 
 def test_new_directories_get_their_modes_whatever_the_umask_and_old_ones_keep_theirs(tmp_path):
@@ -48,14 +48,10 @@ def test_new_directories_get_their_modes_whatever_the_umask_and_old_ones_keep_th
     tasks = [
         {
             "include_role": {"name": str(ROLES / role), "tasks_from": name},
-            "vars": {
-                f"{role}_servers": [
-                    {"host": "localhost", "directory": f"{tmp_path}/{age}/{path}", **content.get(role, {})}
-                    for age in ("new", "old")
-                ]
-            },
+            "vars": {f"{role}_server": {"directory": f"{tmp_path}/{age}/{path}", **content.get(role, {})}},
         }
         for (role, name), path in work.items()
+        for age in ("new", "old")
     ]
     play = tmp_path / "play.yml"
     play.write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))

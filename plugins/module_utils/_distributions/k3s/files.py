@@ -121,9 +121,9 @@ def _masks(roster: K3sRoster, skips_ours: bool) -> tuple[list[RoleCall], list[Ro
 
 
 def _manifests(role: str, tasks_from: str, servers: list[K3sServer], **more: Any) -> list[RoleCall]:
-    inputs = [{"host": each.host, "directory": each.manifests_dir, **more} for each in servers]
+    inputs = {each.host: {"directory": each.manifests_dir, **more} for each in servers}
     return on_servers(role, tasks_from, inputs, HOST_SECONDS + more.get("timeout", 0))
 
 
 def _drop_ins(tasks_from: str, servers: list[K3sServer]) -> list[RoleCall]:
-    return on_servers("k3s_addon", tasks_from, [{"host": each.host, "directory": each.drop_in_dir} for each in servers])
+    return on_servers("k3s_addon", tasks_from, {each.host: {"directory": each.drop_in_dir} for each in servers})

@@ -215,5 +215,5 @@ def _on_each(
     if servers:
         roster.refuse_if_incomplete(purpose)
     refuse_unwritable({each.host: dig(each.details, Kubeadm.name, "patch_obstacle") for each in servers})
-    inputs = [{"host": each.host, "directory": settings.kubeadm_patch_dir.rstrip("/"), **more} for each in servers]
+    inputs = {each.host: {"directory": settings.kubeadm_patch_dir.rstrip("/"), **more} for each in servers}
     return FilePlan(after=on_servers("kubeadm_patch", task, inputs))

@@ -4,8 +4,7 @@ import importlib
 import json
 import tempfile
 import time
-from collections import defaultdict
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -18,31 +17,18 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.select
 from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.server import Server
 from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.state import State
 from ansible_collections.clusterdns.coredns.plugins.plugin_utils import _host_action
-from unit.builders import ROOT, cluster, nodes, settings
+from unit.builders import cluster, nodes, settings
 from unit.hosts import reader
 from unit.sites import k3s, kubeadm
 
-SELECTION = Selection(["one"], servers={"one": ["one"], "two": ["two"]}, members=["one", "two"], notes=["Left alone."])
+BOTH = ["one", "two"]
+SELECTION = Selection(
+    ["one"], servers={host: [host] for host in BOTH}, members=BOTH, notes=["Left alone."], at_hand=BOTH
+)
 
 
-def item(host, **result):
-    """As ansible-core registers one turn of a loop."""
-    return {"ansible_loop_var": "__server", "__server": {"host": host, "directory": "/d"}, "changed": False, **result}
-
-
-FAILED = {
-    "failed": True,
-    "msg": "One or more items failed",
-    "results": [item("one", failed=False), item("two", failed=True, msg="Destination /d not writable")],
-}
-UNREACHABLE = {
-    "unreachable": True,
-    "msg": "All items completed",
-    "results": [
-        item("one", unreachable=True, msg="Warning: added\r\nssh: Connection refused"),
-        item("two", failed=False),
-    ],
-}
+FAILED = {"server2": {"failed": True, "msg": "Destination /d not writable"}}
+UNREACHABLE = {"server1": {"unreachable": True, "msg": "Warning: added\r\nssh: Connection refused"}}
 
 
 def action(name, module=None):
@@ -78,9 +64,8 @@ class Task:
         self.connections.append((request, credentials))
         return self.dns
 
-    def __call__(self, selection=SELECTION, results=None, purpose=None, **variables):
+    def __call__(self, selection=SELECTION, results=None, rescued=None, purpose=None, **variables):
         task_vars = {
-            "role_path": str(ROOT / "roles/cluster_dns"),
             "playbook_dir": "/",
             "ansible_forks": 5,
             "ansible_verbosity": 0,
@@ -88,7 +73,11 @@ class Task:
             "hostvars": self.hostvars,
             "__cluster_dns": self.result,
         }
-        arguments = {"selection": asdict(selection), "results": defaultdict(lambda: results or {})}
+        for host in ("server1", "server2"):
+            registered = (results or {}).get(host, {"changed": True})
+            own = {"__cluster_dns": {"failure": (rescued or {}).get(host)}}
+            self.hostvars[host] = own | {f"{role}_result": registered for role in ("k3s_addon", "k3s_manifest")}
+        arguments = {"selection": asdict(selection)}
         self.result = action("_advance").act(
             arguments | ({"purpose": purpose} if purpose else {}), task_vars | variables
         )
@@ -116,8 +105,8 @@ def audit(live, monkeypatch):
 @pytest.mark.parametrize(
     ("registered", "words"),
     [
-        (FAILED, ": two failed (Destination /d not writable)."),
-        (UNREACHABLE, ": one is unreachable (ssh: Connection refused)."),
+        (FAILED, ": server2 failed (Destination /d not writable)."),
+        (UNREACHABLE, ": server1 is unreachable (ssh: Connection refused)."),
     ],
 )
 def test_a_server_that_missed_its_files_is_named_with_what_follows_from_it(task, registered, words):
@@ -141,18 +130,20 @@ def test_the_files_are_said_to_be_as_they_were_only_once_they_are(task):
 
 @pytest.mark.parametrize(
     ("failure", "words"),
-    [(FAILED, "two failed"), ({"failed": True, "msg": "No such role"}, "a task failed (No such role)")],
+    [
+        ({"rescued": FAILED}, "server2 failed (Destination"),
+        ({"results": {"server1": {}}}, "server1 failed (no message)"),
+    ],
 )
 def test_a_failed_task_that_registers_nothing_stops_the_change(task, failure, words):
-    task.at(task.dns.start().through("canary")).result["failure"] = failure
-    task(results={"results": [item("one")]})
+    task.at(task.dns.start().through("canary"))(**failure)
     assert words in task.problems
 
 
 def test_a_failed_restart_releases_the_lock_and_ends_the_run(task):
     play = task.dns.start().through("canary")
     play.state.phase = "restart"
-    with pytest.raises(DnsError, match="two failed"):
+    with pytest.raises(DnsError, match="server2 failed"):
         task.at(play)(results=FAILED)
     assert task.dns.leftovers == []
 
@@ -160,7 +151,13 @@ def test_a_failed_restart_releases_the_lock_and_ends_the_run(task):
 def test_a_plan_starts_afresh_and_gets_the_notes_on_the_hosts(audit):
     audit.result = {"state": State("site", phase="undo", problems=[Problem("Of an earlier play.")]).dump()}
     result = audit(purpose="audit")
-    assert (audit.problems, State.load(result["state"]).run.notes, result["hosts"]) == ("", ["Left alone."], ["one"])
+    assert (audit.problems, State.load(result["state"]).run.notes, result["hosts"]) == ("", ["Left alone."], BOTH)
+
+
+def test_the_other_hosts_are_called_in_only_if_the_plan_needs_one(audit):
+    assert "called" not in audit(purpose="audit")
+    result = audit(replace(SELECTION, at_hand=["one"]), purpose="audit")
+    assert (result["called"], "hosts" in result) == (BOTH, False)
 
 
 def test_the_credentials_are_those_of_the_first_server_that_runs(audit):

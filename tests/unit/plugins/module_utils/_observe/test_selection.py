@@ -2,10 +2,12 @@ import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import Problem
 from ansible_collections.clusterdns.coredns.plugins.module_utils._distributions.registry import find_members
 from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.selection import (
+    MOST_AT_HAND,
     SERVER_HOSTS,
     Entry,
     narrow,
     select,
+    with_hosts_at_hand,
 )
 from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.server import Server
 
@@ -124,3 +126,10 @@ def test_one_agent_speaks_for_all_with_the_same_variables_and_all_may_be_probed(
     hosts["a1"] = Entry(["a1"], obstacle="ansible_user cannot be evaluated")
     selection = select(hosts, find_members(groups, {name: {} for name in hosts}), groups, list(hosts))
     assert (selection.members, found(selection)[1]) == (["s1", "s2", "a2", "a4"], ["a2", "a3", "a4"])
+
+
+def test_the_members_are_at_hand_and_a_varying_choice_of_agents_comes_before_strangers():
+    agents = [f"a{number}" for number in range(400)]
+    selection = selected({"web": ["w"], "agent": agents, "server": ["s"]})
+    one, other = (with_hosts_at_hand(selection).at_hand for _ in range(2))
+    assert (one[:2], len(one), set(one[1:]) <= set(agents), one != other) == (["s", "a0"], MOST_AT_HAND, True, True)

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._change.lock import Lock
@@ -7,6 +8,8 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._common.limits 
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import name_of, ref_of
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.strategy import Strategy
+from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.probing import MOST_WHEN_UNCHANGED
+from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.planning import plan_change
 from unit.builders import cluster, nodes
 from unit.simulation import DEAD_UPSTREAM, MISSING_IMAGE
 from unit.sites import k3s, kubeadm, members
@@ -230,6 +233,15 @@ def test_a_restore_empties_the_old_replica_set_at_once_and_only_when_it_has_no_s
     monkeypatch.setattr(dns, "create", watched)
     assert not dns.run(restoring=True).problems
     assert (writes[0], writes[-1][0], dns.cut_off) == (("100%", []), 1, [])
+
+
+@pytest.mark.parametrize(("at_hand", "is_enough"), [(16, True), (11, False)])
+def test_a_run_that_changes_nothing_asks_the_hosts_at_hand_if_they_are_enough(live, at_hand, is_enough):
+    dns = live(kubeadm(members(1, 99)))
+    dns.run()
+    near = [f"agent{number}" for number in range(50, 50 + at_hand)]
+    run, _diff = plan_change(dns, replace(dns.site._request(False, {}), at_hand=near, servers=dns.servers.surveyed()))
+    assert (len(run.probing.hosts), run.probing.hosts.keys() <= set(near)) == (MOST_WHEN_UNCHANGED, is_enough)
 
 
 def test_the_lock_outlasts_the_longest_that_many_hosts_can_take(live):
