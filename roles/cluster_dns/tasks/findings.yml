@@ -6,11 +6,6 @@
     aggregate: false
   run_once: true
 
-- name: Set cluster_dns_result
-  ansible.builtin.set_fact:
-    cluster_dns_result: "{{ __cluster_dns.result }}"
-  run_once: true
-
 - name: Verdict
   ansible.builtin.debug:
     msg: "{{ __cluster_dns.result.summary | first }}"

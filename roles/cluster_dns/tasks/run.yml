@@ -18,8 +18,9 @@
       when: inventory_hostname not in __cluster_dns_inventory.selection.unusable
       run_once: "{{ __cluster_dns.called is undefined }}"
   always:
-    - name: Forget the credentials
+    - name: Set cluster_dns_result, and forget the credentials
       ansible.builtin.set_fact:
+        cluster_dns_result: "{{ __cluster_dns.result | default({}) }}"
         __cluster_dns_survey: {}
       run_once: true # For all hosts.
       delegate_to: localhost
