@@ -168,8 +168,8 @@ class DnsState:
         wait_for(lambda: address in self._lab.query(node, name).records, f"{name} to be {address}", seconds, 1)
 
     @contextlib.contextmanager
-    def no_lookup_lost(self, nodes: Sequence[str] | None = None, rate: float = 20) -> Iterator[Probe]:
-        with self._lab.probe(nodes, rate) as probe:
+    def no_lookup_lost(self, nodes: Sequence[str] | None = None, rate: float = 20, server: str = "") -> Iterator[Probe]:
+        with self._lab.probe(nodes, rate, server=server) as probe:
             yield probe
         lost = [each for each in probe.result.failures if each.lost]
         assert not lost, f"{probe.result}: {lost[:5]}\n{self._events_around(lost[0].time)}"

@@ -10,7 +10,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from lab import access, client_pod, control_plane, coredns_binary, faults, lifecycle, network, ssh, upstream, worker
+from lab import (
+    access,
+    client_pod,
+    control_plane,
+    coredns_binary,
+    faults,
+    lifecycle,
+    network,
+    node_cache,
+    ssh,
+    upstream,
+    worker,
+)
 from lab.addresses import FIRST_NODE, MAX_NODES
 from lab.cluster import Cluster, Node
 from lab.commands import SYSTEM_PATH, Command, in_parallel, run
@@ -347,6 +359,15 @@ class Lab:
 
     # DNS
 
+    def apply_node_cache(self) -> None:
+        """As the installer of the cache below does, at first and at each upgrade."""
+        self.kubectl("apply", "--filename=-", input=node_cache.taking_manifests(self.cluster))
+
+    def node_cache(self) -> contextlib.AbstractContextManager[None]:
+        """For a with block: a node-local cache that takes the DNS Service's address. It needs IPv4."""
+        self.apply_node_cache()
+        return node_cache.taking_the_services_address(self.cluster)
+
     def query(
         self,
         node: str,
@@ -361,14 +382,20 @@ class Lab:
         return query(self._network(node, from_pod), server or self.cluster.addresses.dns_service[0], name, type, tcp)
 
     def probe(
-        self, nodes: Sequence[str] | None = None, rate: float = 20, max_seconds: float = 900, *, from_pod: bool = True
+        self,
+        nodes: Sequence[str] | None = None,
+        rate: float = 20,
+        max_seconds: float = 900,
+        *,
+        from_pod: bool = True,
+        server: str = "",
     ) -> Probe:
         """Lookups at this rate on each of these nodes, or else on every node with a kubelet that is not cut."""
         cluster = self.cluster
         connected = [node.name for node in cluster.members if not node.is_cut and not node.is_agentless]
         return Probe(
             {node: self._network(node, from_pod) for node in (connected if nodes is None else nodes)},
-            server=cluster.addresses.dns_service[0],
+            server=server or cluster.addresses.dns_service[0],
             name=f"kubernetes.default.svc.{cluster.settings.cluster_domain}",
             expected=cluster.addresses.api_service,
             rate=rate,

@@ -14,6 +14,7 @@ from lab import (
     images,
     jump_host,
     network,
+    node_cache,
     proxy_rules,
     ssh,
     upstream,
@@ -50,9 +51,8 @@ def build(cluster: Cluster) -> None:
     ssh.create_keys(cluster)
     trusted_ca = cluster.upstream_authority.certificate
     coredns = cluster.settings.coredns or cluster.tools["coredns"]
-    images.build(
-        cluster.image_archive, cluster.tools, coredns, flavour.coredns_images, flavour.script_images, trusted_ca
-    )
+    scripts = flavour.script_images | {node_cache.IMAGE: (node_cache.PROGRAM, node_cache.SCRIPT)}
+    images.build(cluster.image_archive, cluster.tools, coredns, flavour.coredns_images, scripts, trusted_ca)
     upstream.reset(cluster)
     nodes = [cluster.new_node(name) for name in cluster.founding_names]
     in_parallel(lambda node: hosts.boot(cluster, node), nodes)

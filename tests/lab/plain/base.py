@@ -9,7 +9,6 @@ from lab.kube import CONTROL_PLANE, Object
 from lab.machine import python_module
 from lab.plain import autoscaler, inventories, variables
 from lab.plain.autoscaler.service import Autoscaler
-from lab.plain.kubespray import node_cache
 from lab.releases import Releases
 from lab.waiting import wait_for
 
@@ -45,10 +44,7 @@ class Plain:
 
     @property
     def script_images(self) -> dict[str, tuple[str, str]]:
-        return {
-            autoscaler.IMAGE: (autoscaler.PROGRAM, autoscaler.SCRIPT),
-            node_cache.IMAGE: (node_cache.PROGRAM, node_cache.SCRIPT),
-        }
+        return {autoscaler.IMAGE: (autoscaler.PROGRAM, autoscaler.SCRIPT)}
 
     @property
     def pod_nameservers(self) -> list[str]:

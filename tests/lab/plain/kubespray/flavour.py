@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from lab import worker
+from lab import node_cache, worker
 from lab.cluster import Cluster, Node
 from lab.commands import in_parallel
 from lab.kube import SYSTEM, Object
@@ -11,9 +11,7 @@ from lab.plain import variables
 from lab.plain.autoscaler.service import Autoscaler
 from lab.plain.base import COREDNS, Plain
 from lab.plain.kubeadm_program import ADMIN_KUBECONFIG, KubeadmProgram
-from lab.plain.kubespray import manifests, node_cache
-from lab.query import query
-from lab.waiting import wait_for
+from lab.plain.kubespray import manifests
 
 
 class Kubespray(Plain):
@@ -38,7 +36,7 @@ class Kubespray(Plain):
         self.run()
         Autoscaler(self._cluster).start()
         self._wait_for_replicas()
-        in_parallel(self._wait_for_cache, self._cluster.members)
+        in_parallel(node_cache.wait_for_answer, self._cluster.members)
 
     def run(self, *, before_2_24: bool = False, leave_kube_dns: bool = False, **changes: Any) -> None:
         """Applies DNS again, without waiting for a rollout. Like kubespray, it deletes nothing that was turned off."""
@@ -71,6 +69,3 @@ class Kubespray(Plain):
 
     def _variables(self, changes: Object) -> Object:
         return variables.load(self._cluster, manifests.DEFAULTS, changes)
-
-    def _wait_for_cache(self, node: Node) -> None:
-        wait_for(lambda: query(node.network, node_cache.ADDRESS, "example.com", "A").records, f"{node.name}'s cache")

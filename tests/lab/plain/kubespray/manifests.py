@@ -1,10 +1,10 @@
 """The DNS objects that kubespray's templates give for a set of inventory variables."""
 
+from lab import node_cache
 from lab.cluster import Cluster
 from lab.kube import CONTROL_PLANE, Object
 from lab.plain import objects
 from lab.plain.autoscaler import service as autoscaler
-from lab.plain.kubespray import node_cache
 
 RECONCILE = {"addonmanager.kubernetes.io/mode": "Reconcile"}
 MARK = {"createdby": "kubespray"}
