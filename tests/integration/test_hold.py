@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from lab import node_cache
 
 from integration import holding
 from integration.audits import audit
@@ -74,9 +75,9 @@ class TestKubeadm:
 class TestKubespray:
     def test_every_row_lasts(self, lab, run, dns):
         lab.reset(flavour="kubespray")
-        summary = holding.assert_two_upgrades_keep_every_row(lab, run, dns)
-        assert "pods do not get the static host nas.home" in summary
-        assert "nodelocaldns_external_zones and dns_etchosts" in summary
+        holding.assert_two_upgrades_keep_every_row(lab, run, dns)
+        assert "nas.home:53" in lab.get("configmap/nodelocaldns")["data"]["Corefile"]
+        assert lab.query("agent1", "nas.home", server=node_cache.ADDRESS, from_pod=True).records == ["192.0.2.7"]
 
     def test_its_own_addition_to_a_list_and_its_other_fields_move(self, lab, dns):
         before, extra = dns.spec["template"]["spec"]["tolerations"], {"key": "theirs", "operator": "Exists"}

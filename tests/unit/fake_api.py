@@ -114,9 +114,7 @@ class FakeApi:
         obj: Obj | None = stored(self.objects.get(ref))
         return obj
 
-    def find(
-        self, kind: str, namespace: str = "", labels: str = "", fields: str = "", api_version: str = ""
-    ) -> list[Obj]:
+    def find(self, kind: str, namespace: str = "", labels: str = "", fields: str = "", **_options: object) -> list[Obj]:
         terms = [re.fullmatch("([^!=]+)(!?=)?(.*)", term).groups() for term in labels.split(",") if term]
         return [
             stored(self.objects[ref])

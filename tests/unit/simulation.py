@@ -14,6 +14,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ansible_collections.clusterdns.coredns.plugins.module_utils._change import (
+    cache_reload,
     lock,
     probe_pods,
     replacement,
@@ -25,7 +26,9 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._change import 
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common import clock
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import ApiError
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.text import checksum
-from ansible_collections.clusterdns.coredns.plugins.module_utils._dns import client
+from ansible_collections.clusterdns.coredns.plugins.module_utils._dns import client, locality
+from ansible_collections.clusterdns.coredns.plugins.module_utils._dns.metrics import MARKED_TYPE
+from ansible_collections.clusterdns.coredns.plugins.module_utils._dns.wire import TYPES
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.merge import merge
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import (
@@ -87,7 +90,8 @@ class LiveCluster(FakeApi):
         self.site, self.optional_kinds = site, site.optional_kinds
         self.servers = Servers(self)
         self.clock, self._serial = Clock(self._reconcile), itertools.count(1)
-        for module in (waiting, rollout, lock, client, probe_pods, replacement, retirement, temporary):
+        timed = (waiting, rollout, lock, client, locality, probe_pods, replacement, retirement, temporary, cache_reload)
+        for module in timed:
             monkeypatch.setattr(module, "time", self.clock)
         monkeypatch.setattr(clock, "datetime", self.clock)
         # Says why the scheduler has no place for a pod, if it has none.
@@ -95,6 +99,9 @@ class LiveCluster(FakeApi):
         # Says why the API denies a pod, if it does; and whether the pods of a node get no answer.
         self.denial: Callable[[Obj], str] = lambda _pod: ""
         self.has_no_dns: Callable[[str], bool] = lambda _node: False
+        # Whether a node's pods ask the replica beside them, and how many marked queries each node's replicas have had.
+        self.routes_locally: Callable[[str], bool] = lambda _node: True
+        self._marked: Counter[str] = Counter()
         # The pods that exited while queries still came to them, and the fewest that were ever in the Service.
         self.cut_off: list[str] = []
         self.fewest_serving = 0
@@ -146,8 +153,19 @@ class LiveCluster(FakeApi):
             corefile = self.objects[config]["data"]["Corefile"]
             fails = is_probe and (port == SELF_PORT or not self.serving or self.has_no_dns(spec["nodeName"]))
             self.tunnels.append(pod)
-        is_dns = is_probe or port == 53
-        yield Connection(lambda sent: self.answer(sent, corefile, fails) if is_dns else b"HTTP/1.0 200 OK\r\n\r\n")
+
+        def reply(sent: bytes) -> bytes:
+            if not (is_probe or port == 53):
+                return b"HTTP/1.0 200 OK\r\n\r\n" + self.metrics(spec["nodeName"], corefile).encode()
+            with self.clock.turn:
+                is_marked = int.from_bytes(sent[-4:-2]) == TYPES[MARKED_TYPE]
+                self._marked[spec["nodeName"]] += is_marked and self.routes_locally(spec["nodeName"])
+            return self.answer(sent, corefile, fails)
+
+        yield Connection(reply)
+
+    def metrics(self, node: str, _corefile: str) -> str:
+        return f'coredns_dns_requests_total{{type="{MARKED_TYPE}"}} {self._marked[node]}\n'
 
     def answer(self, sent: bytes, corefile: str, fails: bool) -> bytes:
         address = self.objects[Ref("Service", "kubernetes", "default")]["spec"]["clusterIP"]

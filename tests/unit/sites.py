@@ -341,9 +341,21 @@ def proportional(name: str, target: str = "coredns", **modes: Any) -> list[Obj]:
     return [merge(deployment, {"spec": {"replicas": 1}}), system("ConfigMap", name).new(data=data)]
 
 
+CACHE_ADDRESS, CACHE_CONFIG = "169.254.25.10", system("ConfigMap", "node-local-dns")
+
+
 def node_cache(addresses: str, *flags: str) -> Obj:
     container = {"name": "node-cache", "image": "k8s-dns-node-cache", "args": ["-localip", addresses, *flags]}
     return coredns(system("DaemonSet", "node-local-dns"), {"k8s-app": "node-local-dns"}, containers=[container])
+
+
+def cache_config(service_address: str = DNS_ADDRESS, reload: str = "reload") -> Obj:
+    blocks = {"cluster.local": f"{service_address} {{\n        force_tcp\n    }}", ".": "/etc/resolv.conf"}
+    text = "".join(
+        f"{zone}:53 {{\n    cache 30\n    {reload}\n    bind {CACHE_ADDRESS}\n    forward . {target}\n}}\n"
+        for zone, target in blocks.items()
+    )
+    return CACHE_CONFIG.new(data={"Corefile": text})
 
 
 def members(servers: int = 3, agents: int = 2, version: str = VERSION) -> list[Node]:
@@ -391,7 +403,8 @@ def kubespray(nodes: Sequence[Node] | None = None, autoscaler: bool = True) -> S
         merge(coredns(tolerations=[CONTROL_PLANE]), own),
         service(system("Service", "coredns"), annotations=mark),
         kubeadm_config("{disabled: true}"),
-        node_cache("169.254.25.10"),
+        node_cache(CACHE_ADDRESS),
+        cache_config(),
         *(proportional("dns-autoscaler", linear={**LINEAR, "min": 2}) if autoscaler else ()),
     )
 

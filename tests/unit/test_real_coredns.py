@@ -5,12 +5,8 @@ import re
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from lab.commands import SYSTEM_PATH
@@ -19,6 +15,7 @@ from lab.tools import Tools
 from unit.builders import render_corefile, settings
 from unit.corefile_strategies import CA_FILE, corefile_variables
 from unit.corpus import CORPUS, VARIABLES, edit
+from unit.real_dns import certificate
 
 pytestmark = pytest.mark.lab
 
@@ -74,13 +71,6 @@ def start(tmp_path_factory):
                 process.kill()
 
     return run
-
-
-def certificate():
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name.from_rfc4514_string("CN=test")
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, datetime(2020, 1, 1), datetime(2099, 1, 1))
-    return builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
 
 
 def render(**variables):

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 from .._common.clock import seconds_since
 from .._common.errors import ApiError, DnsError
+from .._common.text import sentences
 from .._dns.client import Question
-from .._dns.results import Route
+from .._dns.results import Check, Route
 from .._kube import pods as pod_state
 from .._kube.api import Api
 from .._kube.dns_refs import USUAL, DnsRefs
@@ -30,6 +31,8 @@ from .waiting import Waiter
 TRIAL_SECONDS = 5
 READY_SECONDS = 30
 MOST_NODES = 3
+# For the queries, which may have to outwait a cache.
+_SPARE_SECONDS = 300
 
 
 class NoRoom(Exception):
@@ -44,9 +47,15 @@ class Trial:
     questions: Sequence[Question]
     nodes: Sequence[str]
     refs: DnsRefs = USUAL
+    # Is called with the pod's node, while the pod starts.
+    meanwhile: Callable[[str], object] = lambda _node: None
+    # Gets the pod and its port, and raises what speaks against it.
+    judge: Callable[[Ref, int], None] = lambda _pod, _port: None
+    # Words on what may be in the way of questions that have failed.
+    explain: Callable[[Sequence[Question]], str] = lambda _questions: ""
 
 
-def run_canary(api: Api, waiter: Waiter, trial: Trial, once_created: Callable[[], object] = lambda: None) -> str:
+def run_canary(api: Api, waiter: Waiter, trial: Trial) -> str:
     """Returns the checksum of the Corefile that it has loaded, if its log says."""
     name = f"coredns-canary-{secrets.token_hex(3)}"
     config_ref, reason = Ref("ConfigMap", name, trial.refs.namespace), "no node that the pods may use can take it now"
@@ -56,9 +65,11 @@ def run_canary(api: Api, waiter: Waiter, trial: Trial, once_created: Callable[[]
         config = api.get(config_ref) or {}
         for attempt, node in enumerate([*trial.nodes[:1], *trial.nodes[:MOST_NODES]]):
             ref = Ref("Pod", f"{name}-{attempt}", trial.refs.namespace)
-            pod = canary_pod(ref, trial.template, config, node, int(waiter.seconds) + 60, trial.refs, labelled)
+            pod = canary_pod(
+                ref, trial.template, config, node, int(waiter.seconds) + _SPARE_SECONDS, trial.refs, labelled
+            )
             try:
-                return _try(api, waiter, trial, without_requests(pod) if attempt else pod, once_created)
+                return _try(api, waiter, trial, without_requests(pod) if attempt else pod)
             except NoRoom as error:
                 reason = str(error)
             finally:
@@ -70,7 +81,7 @@ def run_canary(api: Api, waiter: Waiter, trial: Trial, once_created: Callable[[]
         delete_if(api, config_ref)
 
 
-def _try(api: Api, waiter: Waiter, trial: Trial, pod: Obj, once_created: Callable[[], object]) -> str:
+def _try(api: Api, waiter: Waiter, trial: Trial, pod: Obj) -> str:
     ref, container = ref_of(pod), pod_state.dns_container(pod["spec"])
     most_seconds = READY_SECONDS + dig(container, "readinessProbe", "initialDelaySeconds", default=0)
 
@@ -88,18 +99,19 @@ def _try(api: Api, waiter: Waiter, trial: Trial, pod: Obj, once_created: Callabl
         api.create_once(pod)
     except ApiError as error:
         raise NoRoom(error.cause) if error.is_denial else error from None
-    once_created()
+    trial.meanwhile(pod_state.node_of(pod))
     waiter.until(look, "The canary's start")
     waiter.sleep(TRIAL_SECONDS)
     try:
-        objection = _objection(api, waiter, trial, pod)
+        failed = _failed_queries(api, waiter, trial, pod)
     finally:
         # If the canary has died meanwhile, its own last words say more than a failed query.
         waiter.until(look, "The canary's start")
-    if objection:
+    if failed:
         waiter.sleep(1)
         look()
-        raise DnsError(objection, "Check that resolver, which is asked over TCP, or correct the variable.")
+        raise _objection(trial, failed)
+    trial.judge(ref, dns_port(trial.service, pod["spec"]))
     return loaded_corefile(api, pod)
 
 
@@ -112,7 +124,7 @@ def _remedy(api: Api, trial: Trial, pod: Obj) -> str:
     return blame(words, read_objects(api, [ref for ref in mounted if ref != trial.refs.config]))
 
 
-def _objection(api: Api, waiter: Waiter, trial: Trial, pod: Obj) -> str:
+def _failed_queries(api: Api, waiter: Waiter, trial: Trial, pod: Obj) -> list[Check]:
     # The kubelet has tried the readiness probe already. It would try the liveness probe only after a minute.
     container = pod_state.dns_container(pod["spec"])
     if health := dig(container, "livenessProbe", "httpGet"):
@@ -120,5 +132,16 @@ def _objection(api: Api, waiter: Waiter, trial: Trial, pod: Obj) -> str:
         http_get(api, ref_of(pod), port, health["path"])
     route = Route("the canary", "tcp", port=dns_port(trial.service, pod["spec"]))
     checks = through_api(api, ref_of(pod), waiter.heartbeat).ask([(route, trial.questions)])
-    failed = {each.question.about or each.question.name.removeprefix("*."): each.error for each in checks if each.error}
-    return "; ".join([f"the query for {what} fails ({error})" for what, error in failed.items()][:3])
+    return [each for each in checks if each.error]
+
+
+def _objection(trial: Trial, failed: Sequence[Check]) -> DnsError:
+    errors = {each.question.about or each.question.name.removeprefix("*."): each.error for each in failed}
+    words = "; ".join([f"the query for {what} fails ({error})" for what, error in errors.items()][:3])
+    has_other_answer = any(each.answers for each in failed)
+    return DnsError(
+        sentences(words, trial.explain([each.question for each in failed])),
+        "Take out what answers first, or correct the variable."
+        if has_other_answer
+        else "Check that resolver, which is asked over TCP, or correct the variable.",
+    )

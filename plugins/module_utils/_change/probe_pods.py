@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import functools
+import threading
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 from .._common.errors import ApiError, DnsError
 from .._common.text import checksum
 from .._common.threads import side_by_side
+from .._corefile.served import is_within
 from .._dns.client import Question, cluster_question
+from .._dns.locality import QUERIES, are_counted, locality, marked_question
+from .._dns.metrics import METRICS_PORT, marked_queries
 from .._dns.prober import Sender, probe
-from .._dns.results import Attempt, Result, Route, Unprobed, tally
+from .._dns.results import Attempt, Check, ProbeRequest, Replica, Result, Route, Unprobed, tally
 from .._kube import names
 from .._kube import pods as pod_state
 from .._kube.api import Api
 from .._kube.objects import Obj, Ref, name_of
 from .._observe.observation import Network
-from .._observe.port_forward import ask_pod, through_api
-from .._plan.probe_pod import SELF_PORT, forward, probe_pod, routes
+from .._observe.port_forward import ask_pod, http_get, through_api
+from .._plan.probe_pod import CONTAINER, SEARCH_BODIES, SEARCH_PORT, SEARCHED, SELF_PORT, forward, probe_pod, routes
 from .temporary import GRACE_SECONDS
 from .waiting import POLL_SECONDS, Waiter
 
@@ -39,8 +43,11 @@ class ProbePods:
     _network: Network
     _namespace: str
     _source: Obj
+    _request: ProbeRequest
     # The pods' names follow from it, so one step can start them and the next can ask them.
     _round_id: str
+    # The counters do not say whose queries they have counted.
+    _counting: threading.Lock = field(default_factory=threading.Lock)
 
     @property
     def _cluster(self) -> Question:
@@ -76,6 +83,14 @@ class ProbePods:
                 self._waiter.sleep(1)
         return found
 
+    def ask_one_of(self, nodes: Sequence[str], questions: Sequence[Question]) -> list[Check]:
+        """From the first pod that runs, which stays for `ask`."""
+        started, _denial = self.start(nodes)
+        troubles = self._wait_for_start(started)
+        if not (running := [node for node in started if node not in troubles]):
+            raise DnsError("No probe pod could run.")
+        return through_api(self._api, self._ref(running[0]), self._waiter.heartbeat).ask([(routes(())[0], questions)])
+
     def _ref(self, node: str) -> Ref:
         return Ref("Pod", f"coredns-probe-{checksum(f'{self._round_id} {node}')[:12]}", self._namespace)
 
@@ -83,7 +98,7 @@ class ProbePods:
         return probe_pod(self._ref(node), node, self._source, self._bodies(node))
 
     def _bodies(self, node: str) -> dict[int, str]:
-        return {route.port: forward(route) for route in routes(self._network.addresses)}
+        return {route.port: forward(route) for route in routes(self._network.addresses)} | SEARCH_BODIES
 
     def _present(self) -> dict[str, Obj]:
         found = self._api.find("Pod", self._namespace, f"{names.TEMPORARY_LABEL}={names.PROBE}")
@@ -114,18 +129,57 @@ class ProbePods:
     def _ask_one(self, node: str, questions: Sequence[Question]) -> Attempt:
         try:
             self._check_itself(node)
-            result = self._probe(node, through_api(self._api, self._ref(node)), questions)
+            domains, sender = self._search_domains(node), through_api(self._api, self._ref(node))
+            searched = [replace(each, search=[*each.search, *domains]) if each.search else each for each in questions]
+            result = self._probe(node, sender, searched)
+            reach = self._locality(node, sender) if "udp" in result["protocols"] else ""
             # A pod that has died meanwhile says nothing of DNS.
             if result["failures"]:
                 self._check_itself(node)
         except DnsError as error:
             return _unprobed(node, error.cause)
-        return result | {"from_pod": True}
+        return result | {"from_pod": True, "search_domains": domains, "locality": reach}
 
     def _probe(self, node: str, sender: Sender, questions: Sequence[Question]) -> Result:
         own = [route._replace(repeats=REPEATS) for route in routes(self._network.addresses)]
         checks, repeats, _working = probe(sender, self._cluster, own, questions, most_repeated=1)
         return tally(node, checks, repeats)
+
+    def _search_domains(self, node: str) -> list[str]:
+        """Those that the pod has from its node. No API shows them, so the pod walks its list and logs each step."""
+        domain = self._network.domain
+        first = Question(f"list.{self._namespace}.svc.{domain}", rcodes=("NXDOMAIN",), most_tries=1)
+        ask_pod(self._api, self._ref(node), Route("itself", "tcp", port=SEARCH_PORT), [first])
+        for _look in range(_SELF_CHECK_ROUNDS):
+            # The name by itself comes last.
+            if "" in (found := SEARCHED.findall(self._api.log(self._ref(node), CONTAINER))):
+                break
+            time.sleep(0.1)
+        return [name for each in dict.fromkeys(found) if (name := each.rstrip(".")) and not is_within(name, domain)]
+
+    def _marked_queries(self, replicas: Iterable[Replica]) -> float:
+        pods = (Ref(*each["pod"]) for each in replicas)
+        return sum(marked_queries(http_get(self._api, pod, METRICS_PORT, "/metrics")) for pod in pods)
+
+    def _locality(self, node: str, sender: Sender) -> str:
+        """The nodes take turns, so only a sample of them is measured."""
+        holders = sorted({each["node"] for each in self._request["replicas"]}, key=checksum)
+        if not self._request["same_node_routing"] or node not in holders[:BATCH] or len(holders) < 2:
+            return ""
+        count = functools.partial(
+            self._marked_queries, [one for one in self._request["replicas"] if one["node"] == node]
+        )
+
+        def all_stay_local() -> bool:
+            with self._counting:
+                before = count()
+                sender.ask([(routes(())[0], [marked_question(self._network.domain)] * QUERIES)])
+                return bool(are_counted(count, before + QUERIES))
+
+        try:
+            return locality(all_stay_local)
+        except DnsError:
+            return "unknown"
 
     def _check_itself(self, node: str) -> None:
         for _round in range(_SELF_CHECK_ROUNDS):

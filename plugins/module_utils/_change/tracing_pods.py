@@ -7,16 +7,15 @@ import functools
 import random
 import re
 import secrets
-import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from .._common.clock import seconds_since
 from .._common.errors import DnsError
 from .._common.threads import side_by_side
 from .._dns.client import MOST_TRIES, Question, ask_over_stream, look_up
-from .._dns.metrics import MARKED_TYPE, METRICS_PORT, by_upstream, marked_queries
+from .._dns.metrics import MARKED_TYPE, METRICS_PORT, by_upstream
 from .._dns.node_path import UNKNOWN_NAME
 from .._dns.prober import Sender, probe
 from .._dns.resolvers import joined
@@ -24,7 +23,7 @@ from .._dns.results import PathFacts, Replica, Result, Route, latency, losses, r
 from .._dns.wire import Reply
 from .._kube import pods as pod_state
 from .._kube.marks import delete_if
-from .._kube.objects import Obj, Ref, ref_of
+from .._kube.objects import Obj, ref_of
 from .._observe.port_forward import MOST_REPLICAS, TIMEOUT_SECONDS, ask_pod, http_get
 from .._observe.vitals import failed_addresses, read_log
 from .._plan.probe_pod import CONTAINER, LIFE_SECONDS, SELF_PORT, forward, probe_pod, routes
@@ -45,11 +44,10 @@ _TIMED = re.compile(r"TIMED (\S+) NOERROR [1-9]\d* ([0-9.e-]+)s")
 _SEARCHING = "    autopath /etc/resolv.conf\n"
 
 
-@dataclass
 class TracingPods(ProbePods):
-    _replicas: list[Replica]
-    # The counters do not say whose queries they have counted.
-    _counting: threading.Lock = field(default_factory=threading.Lock)
+    @property
+    def _replicas(self) -> list[Replica]:
+        return self._request["replicas"]
 
     def remove_abandoned(self) -> None:
         """Removes the pods of a killed diagnosis. A living run's are younger, and still run."""
@@ -63,7 +61,7 @@ class TracingPods(ProbePods):
         remote = [each for each in self._replicas if each["node"] != node]
         sample = random.Random(node).sample(remote, min(len(remote), _MOST_REMOTE_REPLICAS))
         found = [route_to(address, "udp", "cache") for address in self._network.cache_addresses]
-        found += [route_to(address, "udp", "service_address") for address in self._network.addresses]
+        found += [route_to(address, "udp", "service_address") for address in self._network.reached_addresses]
         found += [replica_route(each, "udp") for each in local + sample]
         return [route._replace(port=port) for port, route in enumerate(found, _FIRST_HOP_PORT)]
 
@@ -100,11 +98,7 @@ class TracingPods(ProbePods):
 
     def _loses_replies(self, node: str) -> bool:
         """Whether the replicas get more of the pod's queries than it gets answers."""
-
-        def arrivals() -> float:
-            pods = (Ref(*each["pod"]) for each in self._replicas[:MOST_REPLICAS])
-            return sum(marked_queries(http_get(self._api, pod, METRICS_PORT, "/metrics")) for pod in pods)
-
+        arrivals = functools.partial(self._marked_queries, self._replicas[:MOST_REPLICAS])
         send, question = functools.partial(self._send, node, _OWN.port), Question(self._cluster.name, MARKED_TYPE)
         with self._counting, contextlib.suppress(DnsError):
             before = arrivals()

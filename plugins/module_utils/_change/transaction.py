@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 
 from .._common.clock import timestamp
 from .._common.errors import DnsError
@@ -20,6 +20,7 @@ from .._kube.strategy import for_deployment, without_repulsion
 from .._observe.reading import read_nodes, read_objects, read_pods
 from .._plan.plan import Plan
 from . import records, retirement
+from .cache_reload import await_reload
 from .deviations import deviates, have_other_corefile, loaded_corefile, loaded_corefiles
 from .replacement import Replacer
 from .rollout import Rollout, touch
@@ -37,7 +38,7 @@ class Transaction:
     def __init__(self, api: Api, waiter: Waiter, plan: Plan, old_pods: Collection[str], tried_corefile: str) -> None:
         self._api, self._waiter, self._plan, self._refs = api, waiter, plan, plan.refs
         self._replacer = Replacer(api, waiter, plan, old_pods)
-        self._restart_time = ""
+        self._restart_time, self._resumes = "", False
         # The pods from before the change, and the checksum of the Corefile that the canary has loaded.
         self._old_pods, self.tried_corefile = old_pods, tried_corefile
 
@@ -48,6 +49,7 @@ class Transaction:
             self._waiter.report_progress("Waiting for the distribution to end its pass over the manifests")
             self._waiter.sleep(plan.quiet_seconds)
         killed, nodes = records.load_undo(api), read_nodes(api)
+        self._resumes = killed is not None
         found = read_objects(api, dict.fromkeys([*plan.scope, *(killed.saved if killed else ())]))
         excluded = [ref for ref, obj in found.items() if takes_our_name(obj) or _is_policy(ref)]
         live = {ref: obj for ref, obj in found.items() if plan.edits(ref) or ref not in excluded}
@@ -92,6 +94,20 @@ class Transaction:
         if plan.serving == self._refs.daemon_set:
             self._let_daemon_set_in()
         self._replacer.converge(plan.serving, functools.partial(self._target, plan.serving, nodes))
+        self._write_caches(plan.scope, plan.converged)
+
+    def _write_caches(
+        self, refs: Iterable[Ref], target: Callable[[Ref, Obj | None], Obj | None], is_undo: bool = False
+    ) -> None:
+        """They come after the replicas, so that the reload makes them forget the earlier answers."""
+        for ref in (each for each in refs if str(each) in self._plan.caches):
+            before, after = self._api.update(ref, functools.partial(target, ref))
+            # After a write that has not been seen through, nothing says which text each cache has.
+            if self._resumes or dig(before, "data") != dig(after, "data"):
+                await_reload(self._api, self._waiter, self._plan.caches[str(ref)], not (is_undo or self._resumes))
+
+    def _is_supporting(self, ref: Ref) -> bool:
+        return ref not in self._refs.workloads and str(ref) not in self._plan.caches
 
     def _pods(self) -> list[Obj]:
         workloads = [obj for obj in read_objects(self._api, self._refs.workloads).values() if not takes_our_name(obj)]
@@ -176,11 +192,11 @@ class Transaction:
             touch(self._api, pod)
 
     def _write_supporting(self, nodes: list[Node]) -> dict[Ref, tuple[Obj | None, Obj | None]]:
-        """Writes all objects but the workloads and the policies. One autoscaler has stopped before another starts."""
+        """The policies are left for later. One autoscaler has stopped before another starts."""
         api, plan, written = self._api, self._plan, {}
         if self._refs.autoscaler in plan.scope and plan.desired(self._refs.autoscaler) is None:
             delete_if(api, self._refs.autoscaler)
-        for ref in (ref for ref in plan.scope if ref not in self._refs.workloads and not _is_policy(ref)):
+        for ref in (ref for ref in plan.scope if self._is_supporting(ref) and not _is_policy(ref)):
             written[ref] = api.update(ref, functools.partial(self._target, ref, nodes))
             if dig(plan.desired(ref), "spec", "replicas") == 0:
                 Rollout(api, ref, self._waiter).wait(for_old_pods=True)
@@ -221,7 +237,7 @@ class Transaction:
             delete_if(api, self._refs.autoscaler)
         corefile, exposed = self._corefile(), list(map(ref_of, read_pods(api, self._refs)))
         failed = loaded_corefiles(api, self._new_pods())
-        for ref in (ref for ref in undo.saved if ref not in self._refs.workloads):
+        for ref in filter(self._is_supporting, undo.saved):
             api.update(ref, functools.partial(undo.taken_back, ref))
         if self._refs.daemon_set in undo.saved and not takes_our_name(api.get(self._refs.daemon_set)):
             self._replacer.converge(self._refs.daemon_set, functools.partial(undo.taken_back, self._refs.daemon_set))
@@ -243,6 +259,7 @@ class Transaction:
             # Pods from before the change may have reloaded its Corefile, and would keep that for minutes.
             self._replacer.renew(lambda pod: ref_of(pod) in exposed or loaded_corefile(api, pod) in failed)
             self._refresh_volumes()
+        self._write_caches(undo.saved, undo.taken_back, is_undo=True)
         # After an undone first run the backup goes too, or it would be stale by the next one.
         if undo.made_backup:
             delete_if(api, names.BACKUP)

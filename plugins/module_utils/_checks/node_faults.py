@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 from .._common.errors import DnsError, Problem
 from .._common.text import listing
 from .._corefile.served import is_within
-from .._dns.resolvers import are_usable
+from .._dns.resolvers import RESOLVER_FILES, are_usable
 from .verdict import Probes, by_node
 
 BRIDGE_REMEDY = "Load br_netfilter and set net.bridge.bridge-nf-call-iptables=1 there"
@@ -72,7 +72,8 @@ def stale_replicas(forwarding: Collection[str], probes: Probes) -> dict[str, dic
 
 
 def refuse_wildcard_over_search(wildcards: Collection[str], probes: Probes) -> None:
-    for node, result in by_node(probes).items():
+    """A pod knows best, since the kubelet may give it another file than the node's."""
+    for node, result in (by_node(probes) | by_node(probes, from_pod=True)).items():
         for domain, wildcard in itertools.product(result["search_domains"], wildcards):
             if is_within(domain, wildcard.removeprefix("*.")):
                 raise DnsError(
@@ -80,6 +81,18 @@ def refuse_wildcard_over_search(wildcards: Collection[str], probes: Probes) -> N
                     "would get its address for all of them. Nothing was changed.",
                     "Use a wildcard below that domain, or take the domain out of the nodes' resolv.conf.",
                 )
+
+
+def refuse_cache_loop(caches: Collection[str], targets: Collection[str], probes: Probes) -> None:
+    """`targets` are where CoreDNS forwards to, while the caches at these addresses pass names on to it."""
+    files = (each for result in by_node(probes).values() for each in result["resolvers"])
+    asked = {*targets, *(itertools.chain(*files) if RESOLVER_FILES[0] in targets else ())}
+    if looping := asked.intersection(caches):
+        raise DnsError(
+            f"CoreDNS forwards to the node-local cache at {listing(looping)}. That cache would have to pass the "
+            "variables' names back to CoreDNS, so queries would loop. Nothing was changed.",
+            "In the installer's settings, give CoreDNS resolvers outside the cluster.",
+        )
 
 
 def refuse_unfiltered_bridge(places: Collection[str], serving: Collection[str], probes: Probes) -> None:

@@ -51,7 +51,8 @@ class Outlook(NamedTuple):
     def of(cls, status: Status, probes: Probes) -> Outlook:
         own_replica = set(status.placement) if status.same_node_routing or status.local_only else set()
         exposed = (status.ready_nodes - own_replica) | set(verdict.with_locality(probes, "remote"))
-        unmeasured = own_replica - exposed - set(verdict.with_locality(probes, "local"))
+        local = verdict.local_for_pods(probes) if status.pod_proxy else verdict.with_locality(probes, "local")
+        unmeasured = own_replica - exposed - set(local)
         return cls(exposed, set() if status.local_only else unmeasured)
 
 

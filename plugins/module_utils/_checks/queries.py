@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from .._common.text import listing, note_if, sentences
 from .._observe.probing import THROUGH_API
-from .._observe.status import Status
+from .._observe.status import CILIUM, Status
 from . import node_faults, verdict
 from .finding import Finding, as_nodes, finding
 from .verdict import Failure, Probes
@@ -14,7 +14,11 @@ from .verdict import Failure, Probes
 _BY_KIND = {
     "service": ("service-failing", "Check the replicas first, and then kube-proxy and the network plugin there."),
     "replica": ("replica-failing", "See the pod's log, and check the pod network between these nodes."),
-    "cache": ("cache-failing", "Check the node-local cache's pod on these nodes."),
+    "cache": (
+        "cache-failing",
+        "Check the cache's pod there. Its Corefile must pass such a name on to CoreDNS, which site.yml sees to for the "
+        "names of its variables.",
+    ),
     "outside": ("outside-failing", "Check the upstream resolvers. Without any, set cluster_dns_outside_name: none."),
     "node_name": ("node-names-failing", "Check the key NodeHosts. Where k3s does not keep it, site.yml renews it."),
     "name": ("name-failing", "Check the resolver or the entry that is named, or take it out of the Corefile."),
@@ -38,14 +42,16 @@ def symptoms(workload: str, failures: Sequence[Failure], probes: Probes) -> Iter
         yield finding("first-tries-failing", as_nodes(lossy - {THROUGH_API}) or [workload], losses, remedy)
 
 
-def routing_findings(probes: Probes) -> Iterator[Finding]:
+def routing_findings(status: Status, probes: Probes) -> Iterator[Finding]:
     if ignoring := verdict.with_locality(probes, "remote"):
         yield finding(
             "routing-not-in-effect",
             as_nodes(ignoring),
             f"Same-node routing is not in effect on {listing(ignoring)}: the Service asks for it, but queries from "
             f"{listing(ignoring)} went to other nodes.",
-            "Use a proxy or network plugin that honours trafficDistribution: PreferSameNode.",
+            "Set Cilium's loadBalancer.serviceTopology to true."
+            if status.pod_proxy == CILIUM
+            else "Use a proxy or network plugin that honours trafficDistribution: PreferSameNode.",
         )
 
 

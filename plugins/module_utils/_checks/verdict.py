@@ -100,8 +100,7 @@ def outage(probes: Probes, protocol: str = "") -> str:
     return describe(down)[0] if down and not (working & {protocol} if protocol else working) else ""
 
 
-def regressions(before: Probes, after: Probes, behind_cache: bool = False) -> list[Failure]:
-    """A node-local cache may never show a new name to the pods, whatever CoreDNS answers."""
+def regressions(before: Probes, after: Probes) -> list[Failure]:
     earlier, asked = unanswered(before), results(before)
     known = {(each.path, each.kind, each.key) for each in earlier}
     # Where nothing got through before, nothing can be laid to the change.
@@ -115,27 +114,28 @@ def regressions(before: Probes, after: Probes, behind_cache: bool = False) -> li
 
     def is_new(each: Failure) -> bool:
         if each.kind == BYPASS:
-            return False
+            return each in bypassed(after)
         if each.kind == "replica":
             return (each.replica_node, each.protocol) not in bad_hosts and each.replica_node not in silent
         if each.rule == NEW:
             # A resolver that takes no TCP serves most queries all the same.
             only_tcp = "udp" in asked[each.asker]["protocols"] and (each.asker, each.key) not in over_udp
-            return not only_tcp and not (behind_cache and each.from_pod)
+            return not only_tcp
         return (each.path, each.kind, each.key) not in known
 
     return [each for each in unanswered(after) if each.asker in asked and each.path not in dead and is_new(each)]
 
 
-def bypassed(probes: Probes) -> str:
-    """What fails for pods, though their own node gets it from the Service. Without nodes to ask, the replicas count."""
-    direct, failed = by_node(probes), {(each.node, each.key) for each in unanswered(probes) if not each.from_pod}
-    return listing(
-        each.about
-        for each in unanswered(probes)
-        if each.from_pod and each.about and direct
-        if not any((node, each.key) in failed for node in ([each.node] if each.node in direct else direct))
-    )
+def missing_at_coredns(probes: Probes) -> set[str]:
+    """The keys of the questions that fail with no cache in between."""
+    return {each.key for each in unanswered(probes) if not each.from_pod and each.kind != "cache"}
+
+
+def bypassed(probes: Probes) -> list[Failure]:
+    """What the variables ask for and CoreDNS answers, but a node-local cache does not pass on."""
+    failed, at_coredns = unanswered(probes), missing_at_coredns(probes)
+    for_pods = (each for each in failed if each.kind == BYPASS and each.key not in at_coredns and by_node(probes))
+    return [*(each for each in failed if each.kind == "cache" and each.about), *for_pods]
 
 
 def healthy_askers(probes: Probes) -> list[str]:
@@ -167,4 +167,10 @@ def first_try_losses(probes: Probes) -> str:
 
 
 def with_locality(probes: Probes, kind: str) -> list[str]:
-    return [node for node, result in by_node(probes).items() if result["locality"] == kind]
+    """A pod's measurement outweighs its node's."""
+    of_pods = {node: each for node, each in by_node(probes, from_pod=True).items() if each["locality"]}
+    return [node for node, result in (by_node(probes) | of_pods).items() if result["locality"] == kind]
+
+
+def local_for_pods(probes: Probes) -> list[str]:
+    return [node for node, result in by_node(probes, from_pod=True).items() if result["locality"] == "local"]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from .model import Directive, directives_in
 from .relay import catch_all, relay_of
-from .served import DNS_PORT, Corefile, is_within
+from .served import DNS_PORT, Corefile, is_within, keys_of
 
 ZONE, HOST, REWRITE, SUFFIX_REWRITE = "zone", "host", "rewrite", "suffix_rewrite"
 _NAME = re.compile(r"(?=.{1,230}$)[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
@@ -46,6 +46,19 @@ def own_names(corefile: str, files: Mapping[str, str], port: int = DNS_PORT) -> 
     return list(dict.fromkeys(found))
 
 
+def importing_key(corefile: str, files: Mapping[str, str], port: int, name: str) -> str:
+    """The imported file with the server block that this name reaches, if it is in one."""
+    root = Corefile.read(corefile, port)
+    own = list(root.body)
+    _take_in_imports(root, root, files)
+    block = root.block_for(name)
+    if block is None or block in own:
+        return ""
+    return next(
+        (key for key, text in files.items() if any(each.head == block.head for each in directives_in(text))), ""
+    )
+
+
 def _take_in_imports(block: Directive, root: Directive, files: Mapping[str, str]) -> None:
     for _level in range(_MOST_IMPORT_DEPTH):
         block.body = [line for each in block.body for line in _imported(each, root, files)]
@@ -74,6 +87,9 @@ def _zones(root: Corefile, block: Directive) -> Iterator[OwnName]:
         source = _plain(forward.words[1])
         for zone in root.zones_of(block) if source == "." else [source]:
             yield OwnName(ZONE, zone, tuple(forward.words[2:]))
+    for behind in (each for each in root.body if relay and each is not relay):
+        for key in (key for key in keys_of(behind) if relay and key.port == keys_of(relay)[0].port):
+            yield OwnName(ZONE, key.zone, tuple((catch_all(behind) or Directive()).words[2:]))
 
 
 def _hosts(block: Directive, files: Mapping[str, str]) -> Iterator[OwnName]:

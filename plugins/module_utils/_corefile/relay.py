@@ -1,8 +1,8 @@
 """A second server block on the loopback address, through which a block's forwarded queries go.
 
-It does two things that one block cannot do in every release of CoreDNS. It lets a stub zone send rewritten names back
-to the cluster's block, without a kubernetes plugin of its own. And it gives outside names a cache apart from the
-cluster's.
+It does what one block cannot do in every release of CoreDNS. It lets a stub zone send rewritten names back to the
+cluster's block, without a kubernetes plugin of its own. It gives a stub zone only the names that the cluster lacks.
+And it gives outside names a cache apart from the cluster's.
 """
 
 from __future__ import annotations

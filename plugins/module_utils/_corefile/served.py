@@ -32,6 +32,11 @@ def is_within(name: str, zone: str) -> bool:
     return zone == "." or f".{name}".endswith(f".{zone}")
 
 
+def reverse_zone(word: str) -> str:
+    """For a range of addresses, which a plugin takes in place of a zone: the top of its reverse names."""
+    return ("ip6.arpa" if ":" in word else "in-addr.arpa") if re.fullmatch(r"[0-9a-fA-F.:]+/\d+", word) else ""
+
+
 @dataclass(eq=False)
 class Corefile(Directive):
     # The port to which the DNS Service leads, and the ways in which this file's keys may spell it.

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import re
-
 from .._common.errors import DnsError
 from .._common.text import note_if
 from .._kube.dns_refs import USUAL, DnsRefs
-from .._kube.field_owners import KUBECTL_APPLY, creators_of
+from .._kube.field_owners import installers_of
 from .._kube.objects import dig, ref_of
 from .._observe.observation import Observation
 from .._plan.inputs import PlanInput
@@ -31,11 +29,7 @@ class Other(InPlace):
         return "something other than k3s, RKE2, kubeadm, kubespray or kOps"
 
     def installers(self, seen: Observation) -> list[str]:
-        """Whoever made the Deployment. Of kubectl's commands, only an apply is one that an installer repeats."""
-        found = (
-            each for each in creators_of(seen.installed) if each == KUBECTL_APPLY or not each.startswith("kubectl-")
-        )
-        return sorted(map(re.escape, found))
+        return installers_of(seen.installed)
 
     def refs(self, seen: Observation) -> DnsRefs:
         (_serving, service, config), workload = seen.dns, seen.installed

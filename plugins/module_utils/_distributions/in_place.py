@@ -11,7 +11,7 @@ from .._checks.drift import kept_out
 from .._checks.finding import Finding, finding
 from .._checks.target import AuditTarget
 from .._common.errors import DnsError
-from .._common.text import checksum, listing, note_if
+from .._common.text import listing, note_if
 from .._corefile.reading import lameduck_seconds
 from .._kube.edits import changes_of, edited, pinned
 from .._kube.marks import marked
@@ -26,7 +26,7 @@ from .._observe.observation import Observation, live_network
 from .._observe.originals import original
 from .._observe.roster import Roster
 from .._plan.additions import budget_if_needed, plan_extras
-from .._plan.corefile_checks import cache_remedy, corefile_notes
+from .._plan.corefile_checks import corefile_notes
 from .._plan.corefile_in_place import edit_config
 from .._plan.count import Count, default_autoscaling_obstacle, plan_count, untouched_scalers
 from .._plan.file_plan import FilePlan
@@ -35,7 +35,7 @@ from .._plan.hold import describe_hold, giving_way, plan_hold, without_count_not
 from .._plan.inputs import PlanInput
 from .._plan.patches import refuse_unknown_targets
 from .._plan.per_node import plan_daemon_set
-from .._plan.plan import NOTHING_TO_RESTORE, Plan, scope_of
+from .._plan.plan import NOTHING_TO_RESTORE, FoundCorefile, Plan, scope_of
 from .._plan.recording import with_stored_record
 from .._plan.shape import Ours, shape
 from .._plan.sizing import spread_count
@@ -67,10 +67,9 @@ class Persistence:
 class InPlace(Distribution):
     serves_helm = False
     toleration_home = "an edit or a patch of the Deployment"
-    # Where its Corefile is set, its own setting for some of our Corefile variables, and that of its node-local cache.
+    # Where its Corefile is set, and its own setting for some of our Corefile variables.
     corefile_home = ""
     corefile_settings: ClassVar[Mapping[str, str]] = {}
-    cache_setting = ""
 
     def upgrade_remedy(self, settings: Settings) -> str:
         return "Run site.yml after it; its summary says how to make settings last."
@@ -137,13 +136,11 @@ class InPlace(Distribution):
             refs=refs,
             scope=scope_of((refs.budget, refs.daemon_set), [*seen.live.values(), *extras], changed, refs),
             extras=own + extras,
-            found_corefile=checksum(seen.dns.corefile),
+            corefiles={str(refs.config): FoundCorefile.of(seen, refs.config)},
             had_lameduck=bool(lameduck_seconds(seen.dns.corefile)) and not seen.has_undo,
-            cache_remedy=cache_remedy(live_network(seen).cache_addresses, settings, self.cache_setting),
             edited=changed,
             holds=holds,
             held=held,
-            installers_corefile=value_at(base_config, COREFILE_PATH) if refs.config in held else "",
             files=persistence.files,
             description=[*count.description, *self._describe_mode(given), *persistence.description, *lasting],
             notes=[
@@ -201,7 +198,7 @@ class InPlace(Distribution):
             service=ref_of(originals[1]),
             refs=refs,
             scope=scope_of((refs.budget, refs.daemon_set), ours, changed, refs) if needed else [],
-            found_corefile=checksum(seen.dns.corefile),
+            corefiles={str(refs.config): FoundCorefile.of(seen, refs.config)},
             edited=changed,
             files=persistence.files,
             description=[

@@ -44,7 +44,6 @@ class Kubespray(InPlace):
         "corefile_lines": "coredns_additional_configs",
         "forward": "dns_upstream_forward_extra_opts",
     }
-    cache_setting = "kubespray's nodelocaldns_external_zones and dns_etchosts, which the cache reads"
 
     def members(self, groups: Groups, hosts: Mapping[str, Obj]) -> list[Members]:
         return in_groups(groups, ("kube_control_plane", "kube_node"))

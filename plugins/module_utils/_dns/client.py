@@ -16,7 +16,7 @@ from .wire import Reply, decode_reply, encode_query
 ONLY_COMPARED = "only_compared"
 # The change is meant to make a NEW question pass, so it is not asked before the change.
 NEW = "new"
-# A question of this kind only shows whether pods reach CoreDNS through their cache. It decides nothing.
+# A question of this kind need not pass. But if it does at CoreDNS, it must through a node-local cache too.
 BYPASS = "bypass"
 MOST_TRIES = 3
 
@@ -36,6 +36,12 @@ class Question:
     kind: str = "name"
     about: str = ""
     rule: str = ""
+    # Records of which one must be among the answers, and a name whose answer this one must share.
+    any_of: Sequence[str] = ()
+    like: str = ""
+    # Whether a variable asks for it, so that it must also get through a node-local cache.
+    is_wanted: bool = False
+    most_tries: int = MOST_TRIES
 
     @property
     def key(self) -> str:
@@ -47,8 +53,10 @@ class Question:
             return reply.rcode
         if self.needs_records and not reply.answers:
             return f"no {self.type} record"
-        if not set(self.expect) <= set(reply.answers):
-            return f"answered {', '.join(reply.answers) or 'nothing'} instead of {', '.join(self.expect)}"
+        if not set(self.expect) <= set(reply.answers) or (self.any_of and set(self.any_of).isdisjoint(reply.answers)):
+            return (
+                f"answered {', '.join(reply.answers) or 'nothing'} instead of {', '.join(self.expect or self.any_of)}"
+            )
         return ""
 
 
@@ -77,15 +85,15 @@ def ask(server: str, protocol: str, question: Question, timeout: float = 1.0, po
 def look_up(send: Callable[[Question], Reply], question: Question, tries: int, pause: float = 0.0) -> dict[str, Any]:
     """Try until the answer is right. `error` is empty if it was."""
     if question.name.startswith("*."):
-        question = replace(question, name=secrets.token_hex(6) + question.name[1:])
+        label = secrets.token_hex(6)
+        question = replace(question, name=question.name.replace("*", label), like=question.like.replace("*", label))
     outcome: dict[str, Any] = {}
     for attempt in range(tries):
         if attempt:
             time.sleep(pause)
         started = time.monotonic()
         try:
-            reply = _search(send, question)
-            error = question.objection(reply)
+            reply, error = _resolve(send, question)
         except (OSError, ValueError) as failure:
             reply, error = Reply("", []), str(failure) or type(failure).__name__
         outcome = {
@@ -102,11 +110,18 @@ def look_up(send: Callable[[Question], Reply], question: Question, tries: int, p
     return outcome
 
 
-def _search(send: Callable[[Question], Reply], question: Question) -> Reply:
-    for suffix in question.search:
-        if (reply := send(replace(question, name=f"{question.name}.{suffix}"))).answers:
-            return reply
-    return send(question)
+def _resolve(send: Callable[[Question], Reply], question: Question) -> tuple[Reply, str]:
+    """The reply that a pod's resolver would take, and what is wrong with it."""
+    for name in (*(f"{question.name}.{suffix}" for suffix in question.search), question.name):
+        if (reply := send(replace(question, name=name))).answers:
+            break
+    error = question.objection(reply)
+    if question.like and not error:
+        model = send(replace(question, name=question.like)).answers
+        # The records of an outside name may vary from one query to the next.
+        if bool(model) != bool(reply.answers) or (".svc." in question.like and set(model) != set(reply.answers)):
+            error = f"answered {', '.join(reply.answers) or 'nothing'}, unlike {question.like}"
+    return reply, f"the search list finds {name} first, and {error}" if error and name != question.name else error
 
 
 def address_question(name: str, address: str, kind: str) -> Question:

@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import http.client
 import random
-import time
+from dataclasses import replace
 
 from .bridges import unfiltered_bridge
 from .client import Question, address_question, ask, cluster_question
 from .host_addresses import own_node
-from .metrics import MARKED_TYPE, fetch_metrics, marked_queries
+from .locality import QUERIES, are_counted, locality, marked_question
+from .metrics import fetch_metrics, marked_queries
 from .node_path import examine
 from .prober import DIRECT, DIRECT_ONCE, probe
 from .resolvers import read_resolvers, read_search_domains
-from .results import Attempt, ProbeRequest, replica_route, route_to, tally
+from .results import Attempt, Check, ProbeRequest, replica_route, route_to, tally
 from .stale_replicas import stale_replicas
 
 # Enough that a Service with one dead replica among three is missed once in 600 probes.
 REPEATS = 16
 MOST_LOCAL_REPLICAS = 32
 MOST_REMOTE_REPLICAS = 8
-LOCALITY_QUERIES = 20
-LOCALITY_ROUNDS = 4
 
 
 def probe_node(request: ProbeRequest) -> Attempt:
@@ -32,7 +31,7 @@ def probe_node(request: ProbeRequest) -> Attempt:
     remote = [replica for replica in request["replicas"] if replica["node"] != node]
     sample = random.sample(remote, min(len(remote), MOST_REMOTE_REPLICAS))
     cluster = cluster_question(request["domain"], request["api_address"])
-    services, questions = request["service_addresses"], [Question(**each) for each in request["questions"]]
+    services, questions = request["reached_addresses"], [Question(**each) for each in request["questions"]]
     outside = [each for each in questions if each.kind == "outside"]
     if request["node_names"] and request["nodes"][node]:
         questions.append(address_question(node, request["nodes"][node][0], "node_name"))
@@ -45,12 +44,15 @@ def probe_node(request: ProbeRequest) -> Attempt:
     also = [(replica_route(replica, "udp"), outside) for replica in local]
     checks, repeats, working = probe(DIRECT, cluster, routes, questions, also=also, repeater=DIRECT_ONCE)
 
+    caches = [route for route in working if (route.kind, route.protocol) == ("cache", "udp")]
+    checks += DIRECT.ask((route, _for_a_cache(checks)) for route in caches[:1])
+
     service = next((each.server for each in working if (each.kind, each.protocol) == ("service", "udp")), "")
     measurable = request["same_node_routing"] and local and remote and service == services[0]
     silent = {each.route.server for each in checks if each.question.kind == "replica" and each.error}
     reachable = [each for each in local + sample if each["address"] not in silent]
     return tally(node, checks, repeats) | {
-        "locality": _locality(service, [each["address"] for each in local], cluster.name) if measurable else "",
+        "locality": _locality(service, [each["address"] for each in local], request["domain"]) if measurable else "",
         "resolvers": read_resolvers(),
         "search_domains": read_search_domains(),
         "unfiltered_bridge": unfiltered_bridge(),
@@ -59,32 +61,26 @@ def probe_node(request: ProbeRequest) -> Attempt:
     }
 
 
-def _locality(service: str, local_pods: list[str], name: str) -> str:
+def _for_a_cache(checks: list[Check]) -> list[Question]:
+    """What the variables ask for and the Service has answered."""
+    passed = (each for each in checks if each.question.is_wanted and not each.error and each.route.protocol == "udp")
+    return list({each.question.key: replace(each.question, kind="cache", rule="") for each in passed}.values())
+
+
+def _locality(service: str, local_pods: list[str], domain: str) -> str:
+    def count() -> float:
+        return sum(marked_queries(fetch_metrics(address)) for address in local_pods)
+
+    def all_stay_local() -> bool:
+        """Other nodes measure at the same time, so each query is looked for by itself."""
+        counted, name = count(), marked_question(domain).name.replace("*", "local")
+        for _query in range(QUERIES):
+            ask(service, "udp", replace(marked_question(domain), name=name))
+            if not (counted := are_counted(count, counted + 1)):
+                return False
+        return True
+
     try:
-        # One stray query proves little: the proxy may lag, or an old flow may still hold the source port.
-        for _round in range(LOCALITY_ROUNDS):
-            if _all_stay_local(service, local_pods, name):
-                return "local"
-            time.sleep(1)
+        return locality(all_stay_local)
     except (OSError, ValueError, http.client.HTTPException):
         return "unknown"
-    return "remote"
-
-
-def _all_stay_local(service: str, local_pods: list[str], name: str) -> bool:
-    """Whether the node's own pods count every query that it sends to the Service."""
-    counted = _marked_queries(local_pods)
-    for _query in range(LOCALITY_QUERIES):
-        ask(service, "udp", Question(name, MARKED_TYPE))
-        before, counted = counted, _marked_queries(local_pods)
-        if counted <= before:
-            # CoreDNS counts a query after it has replied.
-            time.sleep(0.02)
-            counted = _marked_queries(local_pods)
-        if counted <= before:
-            return False
-    return True
-
-
-def _marked_queries(pods: list[str]) -> float:
-    return sum(marked_queries(fetch_metrics(address)) for address in pods)

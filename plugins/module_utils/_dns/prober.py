@@ -66,7 +66,7 @@ def _send_directly(route: Route, questions: Sequence[Question], tries: int = MOS
     (question,) = questions
     outcome = look_up(functools.partial(ask, route.server, route.protocol, port=route.port), question, tries, pause=0.3)
     # An upstream may well need more than the second that a try waits, so only the cluster's own name counts.
-    retried = outcome["failed_tries"] > 0 and question.kind in ("service", "cache", "replica")
+    retried = outcome["failed_tries"] > 0 and question.kind in ("service", "cache", "replica") and not question.about
     return [Check(route, question, outcome["error"], retried)]
 
 

@@ -29,6 +29,8 @@ class ProbeRequest(TypedDict):
     replicas: list[Replica]
     service_addresses: Sequence[str]
     cache_addresses: Sequence[str]
+    # Those of the Service that a query truly reaches, where a cache has taken the usual ones.
+    reached_addresses: Sequence[str]
     domain: str
     api_address: str
     node_names: bool
@@ -113,6 +115,7 @@ class Check(NamedTuple):
     error: str
     # Whether it was answered, but not at the first try.
     retried: bool = False
+    answers: Sequence[str] = ()
 
 
 def losses(checks: Sequence[Check]) -> int:

@@ -8,7 +8,7 @@ import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
-TYPES = {"A": 1, "NS": 2, "CNAME": 5, "SOA": 6, "PTR": 12, "TXT": 16, "AAAA": 28, "SRV": 33, "NSEC3": 50}
+TYPES = {"A": 1, "NS": 2, "CNAME": 5, "SOA": 6, "PTR": 12, "MX": 15, "TXT": 16, "AAAA": 28, "SRV": 33, "NSEC3": 50}
 _RCODES = ("NOERROR", "FORMERR", "SERVFAIL", "NXDOMAIN", "NOTIMP", "REFUSED")
 _HEADER = struct.Struct("!6H")
 _RECORD = struct.Struct("!HHIH")
@@ -80,6 +80,8 @@ def _record_text(message: bytes, kind: int, offset: int, length: int) -> str:
         return socket.inet_ntop(socket.AF_INET if kind == TYPES["A"] else socket.AF_INET6, data)
     if kind == TYPES["SRV"]:
         return f"{_name_at(message, offset + 6)[0]}:{int.from_bytes(data[4:6], 'big')}"
+    if kind == TYPES["MX"]:
+        return _name_at(message, offset + 2)[0]
     if kind == TYPES["TXT"]:
         pieces = []
         while data:

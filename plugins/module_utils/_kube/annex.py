@@ -28,9 +28,11 @@ def is_annex(obj: Obj | None) -> bool:
     return names.ANNEX_LABEL in labels_of(obj)
 
 
-def new_annex(corefile: Edit | None, of_deployment: Record) -> list[Obj]:
+def new_annex(corefiles: Sequence[Edit], of_deployment: Record) -> list[Obj]:
     """The list is empty if there is nothing to keep."""
-    data = {"Corefile.was": corefile.was, "Corefile.is": corefile.now} if corefile else {}
+    data: Obj = {}
+    for number, each in enumerate(corefiles):
+        data |= {f"Corefile{number or ''}.was": each.was, f"Corefile{number or ''}.is": each.now}
     if lasting := [each for each in of_deployment.changes if _outlasts_an_undo(each)]:
         data[_COPY_KEY] = str(replace(of_deployment, changes=lasting))
     ref = Ref("ConfigMap", f"{names.OUR_NAME}-record-{checksum(json.dumps(data))[:10]}", names.NAMESPACE)

@@ -89,11 +89,17 @@ class Api:
         return self._unless_missing("get", _path(ref))
 
     def find(
-        self, kind: str, namespace: str = "", labels: str = "", fields: str = "", api_version: str = ""
+        self,
+        kind: str,
+        namespace: str = "",
+        labels: str = "",
+        fields: str = "",
+        api_version: str = "",
+        retry_seconds: float | None = None,
     ) -> list[Obj]:
         ref = Ref(kind, "", namespace, api_version)
         query = [(key, value) for key, value in (("labelSelector", labels), ("fieldSelector", fields)) if value]
-        found = self._unless_missing("get", _path(ref), query=query) or {}
+        found = self._unless_missing("get", _path(ref), query=query, retry_seconds=retry_seconds) or {}
         return [{**item, "apiVersion": ref.group_version, "kind": kind} for item in found.get("items") or []]
 
     def create(self, obj: Obj, dry_run: bool = False) -> Obj:
@@ -210,7 +216,14 @@ class Api:
                 raise
             return None
 
-    def _request(self, method: str, path: str, body: Obj | None = None, query: Sequence[tuple[str, str]] = ()) -> Obj:
+    def _request(
+        self,
+        method: str,
+        path: str,
+        body: Obj | None = None,
+        query: Sequence[tuple[str, str]] = (),
+        retry_seconds: float | None = None,
+    ) -> Obj:
         started = time.monotonic()
         while True:
             try:
@@ -220,7 +233,7 @@ class Api:
                     self._last_away = time.monotonic()
                 elif error.status != 403 or time.monotonic() - self._last_away > WARMING_SECONDS:
                     raise
-                if time.monotonic() - started > RETRY_SECONDS:
+                if time.monotonic() - started > (retry_seconds or RETRY_SECONDS):
                     raise
             time.sleep(1)
             with contextlib.suppress(ApiError):
@@ -249,7 +262,7 @@ class Api:
 
 def _path(ref: Ref) -> str:
     root, namespace = "api" if ref.group_version == "v1" else "apis", ref.namespace and f"namespaces/{ref.namespace}"
-    plural = f"{ref.kind.lower()}s".replace("policys", "policies")
+    plural = f"{ref.kind.lower()}s".replace("policys", "policies").replace("sss", "sses")
     return "/" + "/".join(filter(None, [root, ref.group_version, namespace, plural, ref.name]))
 
 

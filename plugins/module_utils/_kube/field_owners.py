@@ -40,6 +40,12 @@ def creators_of(deployment: Obj | None) -> set[str]:
     return managers_of(deployment, ["spec", "selector"])
 
 
+def installers_of(workload: Obj | None) -> list[str]:
+    """As regular expressions. Of kubectl's commands, only an apply is one that an installer repeats."""
+    found = (each for each in creators_of(workload) if each == KUBECTL_APPLY or not each.startswith("kubectl-"))
+    return sorted(map(re.escape, found))
+
+
 def main_apply(obj: Obj | None) -> Obj:
     """The entry of the server-side apply that states the most. Helm 4 makes one of what Helm 3 installed."""
     applies = (entry for entry in entries_of(obj) if entry.get("operation") == "Apply" or entry["manager"] == HELM)

@@ -36,6 +36,8 @@ class Node:
     version: str = ""
     images: list[str] = field(default_factory=list)
     annotations: dict[str, str] = field(default_factory=dict)
+    # The reason that the network plugin has given for its condition.
+    network_state: str = ""
 
     @classmethod
     def of(cls, obj: Obj) -> Node:
@@ -57,6 +59,7 @@ class Node:
             version=dig(obj, "status", "nodeInfo", "kubeletVersion", default=""),
             images=[name for name in images if "coredns" in name],
             annotations=annotations_of(obj),
+            network_state=condition(obj, "NetworkUnavailable").get("reason", ""),
         )
 
     def has_role(self, role: str) -> bool:

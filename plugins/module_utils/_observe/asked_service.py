@@ -13,7 +13,8 @@ from .._kube import names
 from .._kube.api import Api
 from .._kube.nodes import Node
 from .._kube.objects import Obj, Ref, dig
-from .installation import addresses_of, listening_addresses, mounted_configs, services_of
+from .caches import listening_addresses
+from .installation import addresses_of, mounted_configs, services_of
 
 # What the kubelets got at the last install or upgrade. They may have been told otherwise since.
 _KUBELET_CONFIG = Ref("ConfigMap", "kubelet-config", names.NAMESPACE)

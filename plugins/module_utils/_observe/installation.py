@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -90,32 +89,6 @@ def mounted_configs(workload: Obj) -> list[Ref]:
 
 def main_container(workload: Obj | None) -> Obj:
     return dns_container(pod_spec_of(workload))
-
-
-def cache_addresses(objects: Sequence[Obj]) -> list[str]:
-    """Where NodeLocal DNSCache listens. It may also take over the Service's address, which is not its own."""
-    given = [address for obj in objects for address in listening_addresses(obj)]
-    taken = {address for obj in objects for address in addresses_of(obj)}
-    return sorted(address for address in set(given) - taken if _is_address(address))
-
-
-def listening_addresses(cache: Obj) -> list[str]:
-    """Where a node-local cache listens. Empty for any other object."""
-    return [
-        address.strip()
-        for words in (command_lines(cache) if cache["kind"] == "DaemonSet" else ())
-        # Without an interface of its own, as under Cilium's redirect policy, it is asked at the Service's address.
-        if "false" not in values_of(words, "setupinterface")
-        for value in values_of(words, "localip")
-        for address in value.split(",")
-    ]
-
-
-def _is_address(text: str) -> bool:
-    try:
-        return not ipaddress.ip_address(text).is_unspecified
-    except ValueError:
-        return False
 
 
 def _runs_coredns(obj: Obj) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .._corefile.reading import cluster_domain
 from .._corefile.served import DNS_PORT
@@ -12,7 +12,8 @@ from .._kube.nodes import Node
 from .._kube.objects import Obj, Ref, dig, pod_spec_of, ref_of
 from .._kube.services import dns_port
 from .._kube.statements import Statement
-from .installation import Installation, cache_addresses, locate
+from .caches import cache_addresses, service_behind
+from .installation import Installation, addresses_of, locate
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,11 @@ class Observation:
     def dns(self) -> Installation:
         return locate(self.objects, self.dns_addresses)
 
+    @functools.cached_property
+    def reached_service(self) -> Obj | None:
+        """The one through which pods' queries come to the replicas."""
+        return service_behind(self.dns.service, self.objects, cluster_domain(self.dns.corefile)) or self.dns.service
+
     @property
     def installed(self) -> Obj | None:
         """The installer's workload. In per-node mode it is the idle Deployment, whose name our DaemonSet has."""
@@ -87,10 +93,31 @@ class Network:
     cache_addresses: list[str] = field(default_factory=list)
     # The pods' own port, to which the Service leads.
     port: int = DNS_PORT
+    # Where a cache has taken the Service's address: the Service that the cache asks, and its addresses.
+    behind_cache: Ref | None = None
+    addresses_behind_cache: list[str] = field(default_factory=list)
+
+    @property
+    def has_cache(self) -> bool:
+        return bool(self.cache_addresses or self.behind_cache)
+
+    @property
+    def reached_addresses(self) -> list[str]:
+        return self.addresses_behind_cache or self.addresses
+
+
+def with_caches(network: Network, seen: Observation) -> Network:
+    behind = seen.reached_service if seen.reached_service != seen.dns.service else None
+    return replace(
+        network,
+        cache_addresses=cache_addresses(seen.objects),
+        behind_cache=ref_of(behind) if behind else None,
+        addresses_behind_cache=addresses_of(behind),
+    )
 
 
 def live_network(seen: Observation) -> Network:
     spec = dig(seen.dns.service, "spec", default={})
     addresses, policy = spec.get("clusterIPs", []), spec.get("ipFamilyPolicy", "")
     domain, port = cluster_domain(seen.dns.corefile), dns_port(seen.dns.service, pod_spec_of(seen.installed))
-    return Network(domain, addresses, policy, seen.api_address, cache_addresses(seen.objects), port)
+    return with_caches(Network(domain, addresses, policy, seen.api_address, port=port), seen)

@@ -9,7 +9,7 @@ import socket
 from collections.abc import Callable, Sequence
 
 from .._common.errors import DnsError
-from .._dns.client import MOST_TRIES, Question, ask_over_stream, cluster_question, look_up
+from .._dns.client import Question, ask_over_stream, cluster_question, look_up
 from .._dns.prober import Sender, probe
 from .._dns.results import Attempt, Check, ProbeRequest, Route, replica_route, tally
 from .._dns.wire import Reply
@@ -41,9 +41,10 @@ def ask_pod(api: Api, pod: Ref, route: Route, questions: Sequence[Question]) -> 
         def check(question: Question) -> Check:
             # The connection is opened first, so that this does not count as the query's time.
             connections[:] = connections or [tunnels.enter_context(api.tunnel(pod, route.port))]
-            outcome = look_up(send, question, MOST_TRIES, pause=0.3)
+            outcome = look_up(send, question, question.most_tries, pause=0.3)
             slow = outcome["failed_tries"] or outcome["milliseconds"] >= _RETRY_MILLISECONDS
-            return Check(route, question, outcome["error"], bool(slow) and question.kind in ("service", "replica"))
+            retried = bool(slow) and question.kind in ("service", "replica")
+            return Check(route, question, outcome["error"], retried, outcome["answers"])
 
         checks: list[Check] = []
         while len(checks) < len(questions) and not any(each.error for each in checks):

@@ -76,6 +76,7 @@ def probe_request(
         ],
         "service_addresses": network.addresses,
         "cache_addresses": network.cache_addresses,
+        "reached_addresses": network.reached_addresses,
         "domain": network.domain,
         "api_address": network.api_address,
         "node_names": node_names,

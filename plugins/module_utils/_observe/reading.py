@@ -16,6 +16,7 @@ from .._kube.scalers import proportional_scalers
 from .._kube.selectors import as_query
 from .addon_manager import find_addon_manager
 from .asked_service import asked_addresses
+from .caches import find_caches
 from .helm_release import read_release
 from .installation import Installation, locate, mounted_configs
 from .observation import Observation
@@ -81,6 +82,7 @@ def observe(api: Api, related: dict[Ref, Obj], dns_addresses: list[str]) -> Obse
     if dns.workload:
         scalers = proportional_scalers(refs.deployment, found.values())
         wanted.update(mounted_configs(dns.workload), (scaler.config for scaler in scalers))
+    wanted.update(ref for cache in find_caches(found.values()) for ref in mounted_configs(cache))
     found.update(read_objects(api, sorted(wanted - set(related))))
     installed = found.get(refs.deployment) if dns.workload else None
     managed = dict.fromkeys((*names.MANAGED, *names.EXTRAS, refs.budget, refs.autoscaler, refs.daemon_set))

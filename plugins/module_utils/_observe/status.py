@@ -9,8 +9,11 @@ from dataclasses import dataclass
 from .._kube import names
 from .._kube import pods as pod_state
 from .._kube.nodes import ZONE_LABEL, Node
-from .._kube.objects import Obj, dig
+from .._kube.objects import Obj, dig, name_of
 from .._kube.progress import progress
+
+CILIUM = "Cilium"
+_POD_PROXIES = {"cilium": CILIUM, "anetd": CILIUM, "antrea-agent": "Antrea", "ovnkube-node": "OVN-Kubernetes"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Status:
     # Whether the Service never sends a query to another node.
     local_only: bool
     obstacle: str
+    # A network plugin that may route the pods' queries to a Service otherwise than the node's own.
+    pod_proxy: str = ""
 
     @property
     def ready_nodes(self) -> set[str]:
@@ -38,6 +43,11 @@ class Status:
     @property
     def nodes_without_replica(self) -> set[str]:
         return self.ready_nodes - set(self.placement)
+
+
+def find_pod_proxy(objects: Sequence[Obj], nodes: Sequence[Node]) -> str:
+    by_name = (_POD_PROXIES.get(name_of(obj)) for obj in objects if obj["kind"] == "DaemonSet")
+    return CILIUM if any(node.network_state == "CiliumIsUp" for node in nodes) else next(filter(None, by_name), "")
 
 
 def wanted_pods(workload: Obj | None) -> int:

@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterator
 
 from .._common.errors import DnsError, run_all
 from .._common.text import listing
+from .._corefile.mentions import names_in
 from .._corefile.model import Directive, directive
-from .._corefile.served import DNS_PORT, Corefile, is_within
+from .._corefile.relay import catch_all
+from .._corefile.served import DNS_PORT, Corefile, is_within, reverse_zone
 from .._kube.objects import Obj
 from .._settings.settings import Settings
 from . import corefile_forwarding as forwarding
@@ -45,7 +47,7 @@ def _edits(
     yield functools.partial(refuse_shadowing, settings, domain)
     yield functools.partial(raw.add_blocks, corefile, settings)
     # A server block for each zone, because older releases of CoreDNS allow one forward in a block.
-    stubs = {_zone_block(corefile, main, zone): each for zone, each in sorted(settings.stub_zones.items())}
+    stubs = {_stub_block(corefile, main, zone): each for zone, each in sorted(settings.stub_zones.items())}
     for block, upstreams in {main: settings.upstreams, **stubs}.items():
         if upstreams:
             yield functools.partial(forwarding.set_upstreams, corefile, block, upstreams, version)
@@ -77,7 +79,21 @@ def _set_lameduck(corefile: Corefile, main: Directive | None, settings: Settings
         health.replace(present, directive(f"lameduck {settings.lameduck_seconds}s"))
 
 
-def _zone_block(corefile: Corefile, main: Directive, zone: str) -> Directive:
+def _stub_block(corefile: Corefile, main: Directive, zone: str) -> Directive:
+    """Where a plugin has records in the zone, such as the cluster's reverse names, it is asked before the resolver."""
+    block = corefile.block_for(zone) or main
+    sources = (each for each in block.body if each.name not in (*_SHARED_PLUGINS, "forward"))
+    theirs = {reverse_zone(word) or word.lower().strip(".") for each in sources for word in each.words[1:]}
+    # A rewrite may lead to any plugin, so a copy of it in the zone's block would not do.
+    rules = (" ".join(each.words) for line in block.body if line.name == "rewrite" for each in (line, *line.body))
+    theirs.update(name for rule in rules for name in names_in(rule)[:1])
+    overlaps = any(is_within(zone, each) or is_within(each, zone) for each in theirs - {""})
+    if overlaps and zone not in corefile.zones_of(block) and catch_all(block):
+        return forwarding.zone_behind(corefile, block, zone)
+    return zone_block(corefile, main, zone)
+
+
+def zone_block(corefile: Corefile, main: Directive, zone: str) -> Directive:
     """The block that serves this zone alone. A new one answers as the block did that its queries reached before."""
     block = corefile.block_for(zone) or main
     keys = [key for key in block.words if corefile.zones_of(Directive([key], closing="}")) != [zone]]
@@ -93,16 +109,22 @@ def _zone_block(corefile: Corefile, main: Directive, zone: str) -> Directive:
 
 
 def _set_log(block: Directive, settings: Settings) -> None:
-    present = block.find("log")
-    if settings.log_queries and not present:
-        block.insert(directive("log"), block.find("hosts"))
+    """The first rule that covers a name decides what is logged of it."""
+    present, first = block.find("log"), _first(block, "log", "import")
+    logs_all = present and present is first and not present.body and present.words[1:2] in ([], ["."])
+    if settings.log_queries and not logs_all:
+        block.insert(directive("log"), first if present else _first(block, "hosts", "import"))
     elif present and not settings.log_queries and "log_queries" in settings.explicit:
         block.remove(present)
 
 
+def _first(block: Directive, *plugins: str) -> Directive | None:
+    return next((each for each in block.body if each.name in plugins), None)
+
+
 def _add_rewrites(corefile: Corefile, block: Directive, rules: list[Obj], domain: str) -> None:
     """New rules go before those that are there, since the first that matches wins."""
-    present, before = [each.meaning for each in block.body], block.find("rewrite") or block.find("hosts")
+    present, before = [each.meaning for each in block.body], _first(block, "rewrite", "hosts", "import")
     for rule in rules:
         if _rewrite(rule).meaning not in present:
             block.insert(_rewrite(rule), before)

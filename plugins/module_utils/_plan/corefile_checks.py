@@ -37,7 +37,7 @@ def refuse_other_port(whole: str, port: int) -> None:
 
 
 def refuse_shadowing(settings: Settings, domain: str) -> None:
-    zones = {f"stub zone {zone}": zone for zone in settings.stub_zones}
+    zones = {f"stub zone {zone}": zone for zone in settings.stub_zones if is_within(zone, domain)}
     zones |= {f"static host {name}": name[2:] for name in settings.static_hosts if name.startswith("*.")}
     for what, zone in zones.items():
         if is_within(domain, zone) or is_within(zone, f"svc.{domain}"):
@@ -59,14 +59,3 @@ def _zone_of(name: str, settings: Settings) -> str:
 def corefile_notes(settings: Settings, version: tuple[int, ...]) -> list[str]:
     capped = settings.cache.get("seconds", 0) > _OLD_MOST_CACHE_SECONDS and () < version < _LONGER_CACHE_SINCE
     return note_if(capped, f"CoreDNS before 1.14.4 caches for {_OLD_MOST_CACHE_SECONDS} s at most, whatever is set.")
-
-
-def cache_remedy(addresses: Collection[str], settings: Settings, native: str = "") -> str:
-    """`native` is the installer's own setting for the cache."""
-    if not (addresses and settings.shapes_corefile):
-        return ""
-    return (
-        f"Pods ask the node-local cache at {', '.join(addresses)}, which sends names outside the cluster's domain "
-        "straight upstream, past the Corefile variables. In the cache's own Corefile, let the block for . forward to "
-        f"the DNS Service{native and f', or set {native}'}."
-    )

@@ -18,7 +18,7 @@ _NAME_PER_UPSTREAM_SINCE, _NAME_PER_IPV6_UPSTREAM_SINCE = (1, 13, 2), (1, 14, 2)
 
 
 def set_upstreams(corefile: Corefile, block: Directive, upstreams: Sequence[Obj], version: tuple[int, ...]) -> None:
-    """Options such as the policy stay. Those of TLS belong to the upstreams that go."""
+    """Options stay, but those of TLS belong to the upstreams that go. With no policy, the order is kept."""
     forwarder, new = relay.relay_of(corefile, block) or block, _forward(upstreams, version)
     old = relay.catch_all(forwarder)
     kept = [each for each in (old.body if old else []) if not each.name.startswith("tls")]
@@ -26,6 +26,9 @@ def set_upstreams(corefile: Corefile, block: Directive, upstreams: Sequence[Obj]
         old.reword(new.words)
     else:
         forwarder.replace(old, directive(new.head, *new.body, *kept))
+    forward = _catch_all(forwarder, "cluster_dns_upstreams")
+    if len(upstreams) > 1 and not forward.find("policy"):
+        forward.insert(directive("policy sequential"))
 
 
 def set_forward_options(corefile: Corefile, block: Directive, options: Obj) -> None:
@@ -39,6 +42,14 @@ def set_forward_options(corefile: Corefile, block: Directive, options: Obj) -> N
     if "transport" in options:
         present = next((each for each in forward.body if each.name in _TRANSPORTS.values()), None)
         forward.replace(present, directive(_TRANSPORTS[options["transport"]]))
+
+
+def zone_behind(corefile: Corefile, block: Directive, zone: str) -> Directive:
+    """A block for the names of the zone that this one passes on, having found no record of its own."""
+    forward = _catch_all(block, f"The stub zone {zone}")
+    own = relay.relay_of(corefile, block) or relay.add_relay(corefile, block, forward, relay.OUTSIDE_PORT)
+    key = f"{zone}:{keys_of(own)[0].port}"
+    return corefile.find(key) or relay.listen(corefile, key, directive(forward.head), after=own)
 
 
 def lead_back_to_cluster(corefile: Corefile, block: Directive, domain: str) -> None:

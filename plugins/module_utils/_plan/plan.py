@@ -20,6 +20,7 @@ from .._kube.progress import Progress
 from .._kube.services import with_working_ports
 from .._kube.strategy import without_repulsion
 from .._observe.observation import Network, Observation
+from .._observe.originals import original
 from .file_plan import FilePlan
 from .held import Hold
 
@@ -49,6 +50,18 @@ class Difference(NamedTuple):
         return f"{'remove' if self.after is None else 'update' if self.before else 'create'} {self.ref}"
 
 
+class FoundCorefile(NamedTuple):
+    # That of the live text, on which the plan rests.
+    checksum: str
+    # The text without our edit, to try the hold with.
+    installers: str
+
+    @classmethod
+    def of(cls, seen: Observation, config: Ref) -> FoundCorefile:
+        live = seen.find(config) or {}
+        return cls(checksum(dig(live, *names.COREFILE_PATH)), dig(original(seen, live), *names.COREFILE_PATH))
+
+
 @dataclass(frozen=True)
 class Plan:
     """A distribution that needs more of a change than this has a subclass."""
@@ -74,8 +87,9 @@ class Plan:
     # The admission policies and their bindings, which are written once the change is verified, and what they hold.
     policies: list[Obj] = field(default_factory=list)
     held: list[Ref] = field(default_factory=list)
-    # The Corefile without our edit, to try the hold with.
-    installers_corefile: str = ""
+    # By ConfigMap: each Corefile that stays its installer's, and the node-local cache that reads it, if one does.
+    corefiles: dict[str, FoundCorefile] = field(default_factory=dict)
+    caches: dict[str, Ref] = field(default_factory=dict)
     # Records that are out of date once the change is verified, and once it has settled.
     removed_on_commit: list[Ref] = field(default_factory=list)
     removed_when_settled: list[Ref] = field(default_factory=list)
@@ -84,11 +98,8 @@ class Plan:
     quiet_seconds: int = 0
     # Whether every new Corefile comes with new pods, which bear its checksum.
     owns_corefile: bool = False
-    # Otherwise: the checksum of the one that the plan rests on, and whether the pods surely started with a lameduck.
-    found_corefile: str = ""
+    # Otherwise: whether the pods surely started with a lameduck.
     had_lameduck: bool = True
-    # What to set if pods ask a node-local cache that may pass by the Corefile variables.
-    cache_remedy: str = ""
     # Nodes that may get a replica which forwards to the node's own resolvers, each with the link-local ones that work.
     resolver_nodes: dict[str, list[str]] = field(default_factory=dict)
 
@@ -140,13 +151,11 @@ class Plan:
         if live is None:
             raise DnsError(f"{ref} was deleted during this run.", "Run again.")
         result = reapplied(live, desired, self.departures.get(str(ref), []))
-        if ref == self.refs.config:
-            if checksum(dig(live, *names.COREFILE_PATH, default="")) not in (
-                self.found_corefile,
-                checksum(self.corefile),
-            ):
+        if found := self.corefiles.get(str(ref)):
+            present, wanted = (dig(each, *names.COREFILE_PATH, default="") for each in (live, desired))
+            if present != wanted and checksum(present) != found.checksum:
                 raise DnsError(f"Another writer has changed the Corefile in {ref} during this run.", "Run again.")
-            return put(result, names.COREFILE_PATH, self.corefile)
+            return put(result, names.COREFILE_PATH, wanted)
         if ref == self.service and not self.restoring:
             return with_working_ports(result, self.pod_spec)
         return self._with_count(result, live) if ref == self.refs.deployment else result
@@ -168,7 +177,8 @@ class Plan:
 
     def as_installed(self, live: Obj) -> Obj:
         """What the installer would write over a held object, to try the hold with."""
-        changes = [replace(each, was=self.installers_corefile) if each.digests else each for each in changes_of(live)]
+        found = self.corefiles.get(str(ref_of(live)))
+        changes = [replace(each, was=found.installers) if found and each.digests else each for each in changes_of(live)]
         return taken_back(live, changes)
 
     def comparable(self, obj: Obj) -> Obj:

@@ -46,7 +46,7 @@ def headline(plan: Plan, changes: Sequence[Difference], renews: bool, further: S
     # What happens to the pods comes first.
     shown = list(map(_without_bookkeeping, filter(_is_shown, changes)))
     shown.sort(key=lambda each: (each.ref != plan.serving, each.ref != plan.refs.deployment))
-    parts = [words for each in shown for words in _in_words(each)]
+    parts = [words for each in shown for words in _in_words(each, str(each.ref) in plan.caches)]
     after_count = sum(words.startswith("replicas ") for words in parts[:1])
     parts[after_count:after_count] = note_if(replaces, "all pods are replaced")
     if policies := [each for each in changes if each.ref.kind in names.POLICY_KINDS]:
@@ -118,7 +118,7 @@ def _in_order_of(new: Directive, old: Directive) -> str:
     return str(old)
 
 
-def _in_words(change: Difference) -> Iterator[str]:
+def _in_words(change: Difference, is_cache: bool) -> Iterator[str]:
     if change.before is None or change.after is None:
         yield f"{change.ref.kind} {change.ref.name} is {'added' if change.after else 'removed'}"
         return
@@ -127,7 +127,7 @@ def _in_words(change: Difference) -> Iterator[str]:
         keys = [step for step in field.path if isinstance(step, str)]
         values = " → ".join("none" if value is None else str(value) for value in (field.was, field.now))
         if keys == names.COREFILE_PATH:
-            yield _corefile_words(field.was or "", field.now or "")
+            yield ("the cache's Corefile " if is_cache else "the Corefile ") + _corefile_words(field.was, field.now)
         elif keys[-3:-1] in (["resources", "limits"], ["resources", "requests"]):
             yield f"{keys[-1]} {keys[-2].removesuffix('s')} {values}"
         elif keys[-1] in _SHORT:
@@ -137,11 +137,14 @@ def _in_words(change: Difference) -> Iterator[str]:
     yield from note_if(others, f"{change.ref.kind} {change.ref.name} changes in {listing(others)}")
 
 
-def _corefile_words(before: str, after: str) -> str:
-    old, new = (Counter(filter(None, (line.strip("{} \t") for line in text.splitlines()))) for text in (before, after))
+def _corefile_words(before: str | None, after: str | None) -> str:
+    old, new = (
+        Counter(filter(None, (line.strip("{} \t") for line in text.splitlines())))
+        for text in (before or "", after or "")
+    )
     parts = []
     for verb, lines in ("gains", list(new - old)), ("loses", list(old - new)):
         quoted = ", ".join(f"'{shortened(line, 40)}'" for line in lines[:_MOST_LINES])
         more = f" and {len(lines) - _MOST_LINES} more" if len(lines) > _MOST_LINES else ""
         parts += note_if(lines, f"{verb} {quoted}{more}")
-    return f"the Corefile {' and '.join(parts) or 'is laid out anew'}"
+    return " and ".join(parts) or "is laid out anew"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 
 from .._dns.results import Route, route_to
@@ -11,6 +12,13 @@ from .._kube.pods import dns_container
 
 # The pod itself fails every query to this port, which tells a pod that cannot be reached from one that has no DNS.
 SELF_PORT = 5300
+# A query to the first of these ports goes on to the second once for each domain of the pod's search list.
+SEARCH_PORT, _SEARCHED_PORT = 5310, 5311
+SEARCHED = re.compile(r"SEARCHED list\.(\S*)")
+SEARCH_BODIES = {
+    SEARCH_PORT: f"    autopath /etc/resolv.conf\n    forward . 127.0.0.1:{_SEARCHED_PORT}\n",
+    _SEARCHED_PORT: '    log . "SEARCHED {name}"\n    template ANY ANY {\n        rcode NXDOMAIN\n    }\n',
+}
 LIFE_SECONDS = 600
 CONTAINER = "probe"
 LABELS = {names.TEMPORARY_LABEL: names.PROBE}

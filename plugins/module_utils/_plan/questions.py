@@ -8,12 +8,14 @@ from dataclasses import replace
 
 from .._common.errors import DnsError
 from .._common.text import checksum, listing
-from .._corefile.own_names import HOST, SUFFIX_REWRITE, ZONE, OwnName, own_names
+from .._corefile.own_names import HOST, REWRITE, SUFFIX_REWRITE, ZONE, OwnName, own_names
 from .._corefile.served import DNS_PORT, is_within
 from .._dns.client import BYPASS, NEW, ONLY_COMPARED, Question
 from .._kube.objects import Obj
+from .._settings.expectations import NDOTS
 from .._settings.settings import Settings
 from .corefile_templates import outside_pattern
+from .wanted_names import names_in_own_text, wanted_names
 
 MOST_OWN_NAMES = 50
 MOST_BYPASS_ZONES = 5
@@ -41,28 +43,36 @@ def plan_questions(
     zones = set.intersection(*({each.name for each in state if each.kind == ZONE} for state in states))
     changed = {each for state in states for each in set(wanted) ^ set(state)}
     questions = list(_outside(settings.outside_name))
-    searched = f"*.{settings.probe_namespace}.svc.{domain}"
-    questions.append(Question(searched, rcodes=_ANSWERED, about="a name of the search list", rule=ONLY_COMPARED))
+    search = [f"{settings.probe_namespace}.svc.{domain}", f"svc.{domain}", domain]
+    questions.append(
+        Question(f"*.{search[0]}", rcodes=_ANSWERED, about="a name of the search list", rule=ONLY_COMPARED)
+    )
     if (blocker := outside_pattern(domain)) in planned:
         is_new = any(blocker not in text for text in earlier)
-        questions.append(Question("*.invalid", "AAAA", about="the block of AAAA", rule=NEW * is_new))
+        block = Question("*.invalid", "AAAA", about="the block of AAAA", rule=NEW * is_new)
+        questions.append(replace(block, is_wanted=settings.block_aaaa))
     own = [each for each in wanted if not _is_standard(each, domain) and each.name not in nodes]
+    asked_for = {(each.kind, each.name) for each in wanted_names(settings)}
+    for_pods = asked_for | {(each.kind, each.name) for each in names_in_own_text(settings, port)}
     for each in _sample(own, changed):
         if each.kind == ZONE:
             spoken_for = any(is_within(expected["name"], each.name) for expected in settings.expect)
-            questions += _zone(each, is_new=each.name not in zones, with_apex=not spoken_for)
+            asked = _zone(each, each in changed, with_apex=each.name in zones and not spoken_for)
+        elif each.kind == HOST:
+            asked = _host(each, each in changed)
         else:
-            questions += _host(each, each in changed) if each.kind == HOST else _rewrite(each, domain)
+            asked = _rewrite(each, each in changed, domain, wanted if (each.kind, each.name) in asked_for else None)
+        questions += [_as_wanted(one, search) if (each.kind, each.name) in for_pods else one for one in asked]
     for expected in settings.expect:
         rerouted = any(served_by(expected["name"], wanted) != served_by(expected["name"], state) for state in states)
-        questions.append(_expected(expected, settings.probe_namespace, domain, rerouted))
+        questions.append(_expected(expected, search, rerouted))
     return questions
 
 
 def bypass_questions(settings: Settings) -> list[Question]:
     """Any resolver answers that a name does not exist. Only the zone's own knows its apex."""
     return [
-        Question(zone, "SOA", kind=BYPASS, about=f"the stub zone {zone}", rule=ONLY_COMPARED)
+        Question(zone, "SOA", kind=BYPASS, about=f"the stub zone {zone}", rule=ONLY_COMPARED, is_wanted=True)
         for zone in sorted(settings.stub_zones)[:MOST_BYPASS_ZONES]
     ]
 
@@ -94,6 +104,12 @@ def _sample(names: Sequence[OwnName], changed: Collection[OwnName]) -> list[OwnN
     return sorted(in_turns, key=lambda each: each not in changed)[:MOST_OWN_NAMES]
 
 
+def _as_wanted(question: Question, search: Sequence[str]) -> Question:
+    """A pod's resolver tries its search list first for a name with few dots."""
+    is_searched = question.type != "SOA" and question.name.count(".") < NDOTS and len(question.name) < 128
+    return replace(question, search=search if is_searched else (), is_wanted=question.rule != ONLY_COMPARED)
+
+
 def _outside(name: str) -> Iterator[Question]:
     if name != "none":
         yield Question("*.invalid" if name == "auto" else name, rcodes=_ANSWERED, kind="outside")
@@ -105,7 +121,7 @@ def _zone(zone: OwnName, is_new: bool, with_apex: bool) -> Iterator[Question]:
     about = f"the stub zone {zone.name} (at {listing(zone.targets)})"
     yield Question(f"*.{zone.name}", rcodes=_ANSWERED, about=about, rule=NEW * is_new)
     # A living resolver that lacks the zone denies that it exists.
-    if with_apex and not is_new:
+    if with_apex:
         yield Question(zone.name, "SOA", about=about, rule=ONLY_COMPARED)
 
 
@@ -115,18 +131,23 @@ def _host(host: OwnName, is_new: bool) -> Iterator[Question]:
             yield Question(host.name, kind, addresses, about=f"the static host {host.name}", rule=NEW * is_new)
 
 
-def _rewrite(rewrite: OwnName, domain: str) -> Iterator[Question]:
+def _rewrite(rewrite: OwnName, is_new: bool, domain: str, beside: Sequence[OwnName] | None) -> Iterator[Question]:
+    """`beside` are the Corefile's names, if a variable asks for this rewrite and so says what its answer must be."""
     (target,), known = rewrite.targets, f"kubernetes.default.svc.{domain}"
-    name = rewrite.name
-    if rewrite.kind == SUFFIX_REWRITE:
-        name = known.removesuffix(target) + name if known.endswith(f".{target}") else f"*.{name}"
+    prefix = known.removesuffix(target) if known.endswith(f".{target}") else "*."
+    name, like = (prefix + each if rewrite.kind == SUFFIX_REWRITE else each for each in (rewrite.name, target))
+    # A query for the target would be rewritten too, which the rewritten one is not.
+    if beside is None or any(each.kind in (REWRITE, SUFFIX_REWRITE) and each.covers(like) for each in beside):
+        like = ""
     about = f"the rewrite of {rewrite.name} to {target}"
-    yield Question(name, rcodes=_ANSWERED, about=about)
-    yield Question(name, needs_records=True, about=about, rule=ONLY_COMPARED)
+    yield Question(name, rcodes=_ANSWERED, about=about, like=like, rule=NEW * is_new)
+    if not is_new:
+        yield Question(name, needs_records=True, about=about, rule=ONLY_COMPARED)
 
 
-def _expected(expected: Obj, namespace: str, domain: str, rerouted: bool) -> Question:
+def _expected(expected: Obj, search: Sequence[str], rerouted: bool) -> Question:
     about = f"{expected['name']} {expected['type']} of cluster_dns_expect"
     question = Question(expected["name"], expected["type"], expected["answers"], needs_records=True, kind="expected")
-    search = [f"{namespace}.svc.{domain}", f"svc.{domain}", domain] if expected["searched"] else []
-    return replace(question, search=search, about=about, rule=NEW * rerouted)
+    return replace(
+        question, search=search if expected["searched"] else [], about=about, rule=NEW * rerouted, is_wanted=True
+    )

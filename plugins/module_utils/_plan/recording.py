@@ -21,11 +21,11 @@ def with_records(plan: Plan, seen: Observation) -> Plan:
     """The annex comes first in the plan's scope, since the records refer to it."""
     edited = [with_stored_record(seen, obj) for obj in plan.edited]
     found = {str(ref_of(obj)): departures(obj, seen.find(ref_of(obj)) or obj) for obj in edited}
-    corefile = corefile_change(change for obj in plan.edited for change in changes_of(obj))
+    corefiles = [change for obj in plan.edited if (change := corefile_change(changes_of(obj)))]
     record = Record.of(next((obj for obj in edited if ref_of(obj) == plan.refs.deployment), None))
     # A record of format 1 has no annex, and gets none while it stays as it is.
-    is_needed = corefile or seen.annexes or record != Record.of(seen.find(plan.refs.deployment))
-    annexes = new_annex(corefile, record) if is_needed else []
+    is_needed = corefiles or seen.annexes or record != Record.of(seen.find(plan.refs.deployment))
+    annexes = new_annex(corefiles, record) if is_needed else []
     scope = list(dict.fromkeys([*map(ref_of, [*annexes, *seen.annexes]), *plan.scope]))
     return replace(plan, edited=edited, departures=found, extras=annexes + plan.extras, scope=scope)
 

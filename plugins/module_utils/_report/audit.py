@@ -26,7 +26,7 @@ def build_report(run: Inspection, fail_on: str) -> Obj:
     by_id = {cause.finding.id: cause.finding for cause in causes}
     if run.workload:
         symptoms = queries.symptoms(run.workload, verdict.failures(probes), probes)
-        found = [*symptoms, *queries.routing_findings(probes), *coverage_findings(run), *found]
+        found = [*symptoms, *queries.routing_findings(run.status, probes), *coverage_findings(run), *found]
     # A cause with the id of a symptom knows the better remedy.
     found = [replace(each, remedy=by_id.pop(each.id, each).remedy) for each in found]
     return report_of(run, [*by_id.values(), *found], fail_on)
@@ -64,7 +64,7 @@ def table(report: Obj, run: Inspection) -> list[str]:
     for node, each in report["nodes"].items():
         alike[each["if_lost"], each["if_drained"]].append(node)
     outlook = aligned(("NODE", "IF LOST", "IF DRAINED"), [(listing(nodes), *fates) for fates, nodes in alike.items()])
-    counted = summary.proof(run.probing.results)[:1] if run.workload else []
+    counted = summary.proof(run.status, run.probing.results)[:1] if run.workload else []
     return [*heading(report, run), *counted, *outlook, *finding_lines(report)]
 
 

@@ -7,6 +7,7 @@ from .._checks.finding import ERROR, WARNING
 from .._checks.hops import upstream
 from .._checks.hops.causes import HOP_OF, find_causes
 from .._checks.hops.evidence import CACHE, HOPS, POD, REPLICA, SERVICE, UPSTREAM, Cause, Trail
+from .._checks.queries import routing_findings
 from .._common.text import aligned, listing, note_if, sentences
 from .._dns.results import Result
 from .._kube.objects import Obj
@@ -27,6 +28,7 @@ def build_diagnosis(run: Inspection, fail_on: str) -> Obj:
     causes = [each for each in causes if not ids & _SAID_BY.get(each.finding.id, set())]
     causes.sort(key=lambda each: (each.finding.severity != ERROR, HOPS.index(each.hop)))
     found = [*(each.finding for each in causes), *(coverage_findings(run) if trail else ())]
+    found += routing_findings(run.status, run.probing.results)
     report = report_of(run, found, WARNING if fail_on == ERROR else fail_on)
     states = _tested_hops(run, trail)
     states |= {each.hop: FAILS if each.finding.severity == ERROR else WARNED for each in reversed(causes)}

@@ -33,9 +33,12 @@ def refuse_failed(state: State) -> None:
         remedy = "Look for a firewall or a NetworkPolicy that lets only TCP through."
         raise DnsError(sentences(f"{kept} no query over UDP, which pods use, is answered.", down, remedy))
     if missing := [each for each in verdict.failures(probes) if each.kind == "expected"]:
-        remedy = run.plan.cache_remedy if verdict.bypassed(probes) else ""
-        symptom = queries.symptom("expected", missing, str(run.plan.serving), remedy)
+        symptom = queries.symptom("expected", missing, str(run.plan.serving))
         raise DnsError(f"{kept} an expected name does not resolve. {symptom}")
+    if bypassed := verdict.bypassed(probes):
+        remedy = "See the cache's log there, and whether its Corefile sends these names to the DNS Service."
+        symptom = queries.symptom("cache", bypassed, str(run.plan.serving), remedy)
+        raise DnsError(f"{kept} the node-local cache keeps a name from the pods. {symptom}")
     return None
 
 

@@ -20,7 +20,9 @@ def summarize(run: Change) -> list[str]:
             f"Now: {placement(status)}",
         ]
     else:
-        lines = [placement(status), *run.plan.description, *proof(probes), outlook_in_words(status, probes)]
+        lines = [placement(status), *run.plan.description, *proof(status, probes), outlook_in_words(status, probes)]
+        compared = f"The old and the new CoreDNS were compared on {run.compared} queries, and none lost its answer."
+        lines[-1:-1] = note_if(run.compared, compared)
     return lines + [f"Note: {note}" for note in (*run.plan.notes, *run.notes, *_notes(run, probes))]
 
 
@@ -37,21 +39,28 @@ def counts(probes: Probes, from_pod: bool = False) -> tuple[int, int]:
     return max(0, sent - sum(each.from_pod == from_pod for each in verdict.failures(probes))), sent
 
 
-def proof(probes: Probes) -> list[str]:
+def proof(status: Status, probes: Probes) -> list[str]:
     results, (right, sent) = verdict.by_node(probes), counts(probes)
-    further = [*_proof_by_pods(probes), *filter(None, [verdict.first_try_losses(probes)])]
+    further = [*_proof_by_pods(probes), *filter(None, [verdict.first_try_losses(probes)]), *_routing(status, probes)]
     if THROUGH_API in results:
         line = f"{right} of {sent} TCP queries to the replicas, through {THROUGH_API}, were answered correctly."
         untested = " The way from the nodes through the Service is tested only with an inventory that lists them."
         return [line if verdict.by_node(probes, from_pod=True) else line + untested, *further]
-    lines = [f"{right} of {sent} UDP and TCP queries from {counted(len(results), 'node')} were answered correctly."]
-    lines += further
-    if local := verdict.with_locality(probes, "local"):
-        lines.append(f"Same-node routing is in effect on {listing(local)}, by the pods' counters.")
-    lines += map(str, queries.routing_findings(probes))
-    if unknown := verdict.with_locality(probes, "unknown"):
-        lines.append(f"Same-node routing could not be measured on {listing(unknown)}.")
-    return lines
+    line = f"{right} of {sent} UDP and TCP queries from {counted(len(results), 'node')} were answered correctly."
+    return [line, *further]
+
+
+def _routing(status: Status, probes: Probes) -> list[str]:
+    of_pods, unknown = verdict.local_for_pods(probes), verdict.with_locality(probes, "unknown")
+    of_nodes = set(verdict.with_locality(probes, "local")).difference(of_pods)
+    by_nodes = f"Same-node routing is in effect on {listing(of_nodes)}, for the nodes' own queries."
+    doubt = f"{status.pod_proxy} may route those of pods otherwise, which diagnose.yml measures."
+    return [
+        *note_if(of_pods, f"Same-node routing is in effect on {listing(of_pods)}, as measured from pods."),
+        *note_if(of_nodes, sentences(by_nodes, status.pod_proxy and doubt)),
+        *map(str, queries.routing_findings(status, probes)),
+        *note_if(unknown, f"Same-node routing could not be measured on {listing(unknown)}."),
+    ]
 
 
 def _proof_by_pods(probes: Probes) -> list[str]:
@@ -62,9 +71,6 @@ def _proof_by_pods(probes: Probes) -> list[str]:
 
 def _notes(run: Change, probes: Probes) -> list[str]:
     notes = verdict.describe(verdict.failures(probes))
-    if remedy := run.plan.cache_remedy:
-        bypassed = verdict.bypassed(probes)
-        notes.append(sentences(bypassed and f"The Service answers, but pods do not get {bypassed}", remedy))
     found = [
         *standing.lost_nodes(run.status),
         *queries.resolver_findings(run.plan.resolver_nodes, run.forwarding, probes),

@@ -12,7 +12,7 @@ from .values import choice, integer, list_of, mapping, matching, text
 MOST_EXPECTATIONS = 50
 _TYPES = ("A", "AAAA", "CNAME", "NS", "PTR", "SOA", "SRV", "TXT")
 # A pod's resolver tries its search list first for a name with fewer dots.
-_NDOTS = 5
+NDOTS = 5
 _target_and_port = matching(r"\S+:[0-9]+", "a target and a port, as in db.example:5432")
 
 
@@ -37,7 +37,7 @@ def _expectation(value: Any, path: str) -> Obj:
     for record in records if kind in ("A", "AAAA") else ():
         wanted = "A" if ipaddress.ip_address(record).version == 4 else "AAAA"
         matching(wanted, f"{wanted} for the answer {record}; give each address family an entry")(kind, f"{path}.type")
-    searched = not given["name"].strip().endswith(".") and name.count(".") < _NDOTS and len(name) < 128
+    searched = not given["name"].strip().endswith(".") and name.count(".") < NDOTS and len(name) < 128
     return {"name": name, "type": kind, "answers": records, "searched": searched}
 
 

@@ -72,6 +72,7 @@ class Settings:
     monitoring: bool = _setting(values.flag, False)
     outside_name: str = _setting(corefile_values.dns_name, "auto")
     expect: list[Obj] = _setting(expectations, [])
+    may_lose: list[str] = _setting(values.list_of(corefile_values.dns_name, 1000), [])
     probe_namespace: str = _setting(_namespace, "kube-system")
     distribution: str = _setting(lambda value, path: values.text(value, path).lower(), "auto")
     k3s_disable_method: str = _setting(values.choice("auto", "skip_file", "config"), "auto")

@@ -31,7 +31,7 @@ class _Tools:
         step.lock.renew()
         self.waiter = Waiter(settings.timeout_seconds, step.lock.renew, True, step.report_progress)
         self.transaction = Transaction(step.api, self.waiter, run.plan, run.old_pods, run.tried_corefile)
-        self.prover = Prover(step.api, self.waiter, run, settings.probe_namespace, step.state.lock_holder)
+        self.prover = Prover(step.api, self.waiter, run, settings, step.state.lock_holder)
         self._api, self._namespaces = step.api, (run.plan.refs.namespace, settings.probe_namespace)
 
     def remove_temporary(self) -> None:
@@ -94,8 +94,7 @@ def try_canary(step: Step) -> None:
         tools.remove_temporary()
         tools.await_removal()
         node_faults.refuse_loopback(run.plan.resolver_nodes, run.status.placement, of_nodes)
-        if run.needs_canary:
-            tools.prover.try_canary(of_nodes)
+        tools.prover.compare_before(of_nodes)
         tools.prover.ask_pods("before", of_nodes)
         run.baseline = run.probing.results
         refuse_harmful_nodes(run)

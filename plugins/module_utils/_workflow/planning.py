@@ -34,10 +34,11 @@ from .._observe.probing import MOST_WHEN_UNCHANGED, choose_probe_hosts, probe_re
 from .._observe.reading import observe, read_api_servers, read_related
 from .._observe.roster import Roster, refuse_other_clusters, without_strangers
 from .._observe.server import Server
-from .._observe.status import assess, ready_replicas
+from .._observe.status import assess, find_pod_proxy, ready_replicas
 from .._plan.additions import supports_same_node_routing
 from .._plan.hold import HOW_TO_GET_POLICIES, UNKNOWN_INSTALLER
 from .._plan.inputs import PlanInput, Templates
+from .._plan.node_caches import targets_behind_caches, with_caches_served
 from .._plan.plan import Difference, Plan
 from .._plan.policy import policy_objects, refuse_crowded
 from .._plan.preview import essentials, headline, is_bookkeeping
@@ -46,8 +47,9 @@ from .._plan.questions import bypass_questions, plan_questions
 from .._plan.recording import with_records
 from .._plan.sizing import pod_to_move
 from .._plan.upstreams import named_upstreams
+from .._plan.wanted_names import refuse_imported_over
 from .._settings.settings import Settings
-from .state import Change, Intent, Probing, Run
+from .state import Change, Intent, Probing, Run, Texts
 
 OLDEST_MINOR = 27
 # A change to these alone alters no node's way to DNS.
@@ -107,7 +109,10 @@ def plan_with_dry_run(api: Api, request: Request, situation: Situation) -> tuple
         _policy_api(api, request, seen, installers),
         installers,
     )
-    plan = with_records(distribution.plan_restore(given) if request.restoring else distribution.plan(given), seen)
+    plan = distribution.plan_restore(given) if request.restoring else distribution.plan(given)
+    plan = with_records(with_caches_served(plan, given), seen)
+    if not request.restoring:
+        refuse_imported_over(request.settings, plan.corefile, mounted_files(seen, plan), plan.network.port)
     differences = dry_run_plan(api, plan, plan.scope, seen.nodes)
     if plan.scope:
         plan = _with_policies(given, plan, differences)
@@ -132,7 +137,7 @@ def locate_dns(api: Api, request: Request, situation: Situation, plan: Plan | No
     """Where DNS is, and who is to ask it. With nobody to ask from a node, it is asked here already."""
     seen, distribution = situation.seen, situation.distribution
     stacked_etcd = any(each.has_stacked_etcd(seen) for each in DISTRIBUTIONS)
-    status = assess(seen.dns.workload, seen.dns.service, seen.pods, seen.nodes, stacked_etcd)
+    status = assess(seen.dns.workload, seen.reached_service, seen.pods, seen.nodes, stacked_etcd)
     corefile = (plan and plan.corefile) or seen.dns.corefile
     places = eligible(seen.nodes, (plan and plan.pod_spec) or pod_spec_of(seen.dns.workload))
     forwarding = [
@@ -140,7 +145,7 @@ def locate_dns(api: Api, request: Request, situation: Situation, plan: Plan | No
     ]
     return Run(
         distribution=distribution.name,
-        status=status,
+        status=replace(status, pod_proxy=find_pod_proxy(seen.objects, seen.nodes)),
         crash=crash_finding(api, seen.dns.workload, seen.pods, status),
         probing=_plan_probing(api, request, situation, plan, corefile),
         places=[node.name for node in places],
@@ -160,7 +165,9 @@ def _plan_probing(api: Api, request: Request, situation: Situation, plan: Plan |
     questions += bypass_questions(request.settings) if network.cache_addresses else []
     asked = [asdict(each) for each in questions if each.rule != NEW]
     resolves_nodes = situation.distribution.resolves_node_names(corefile)
-    probing = Probing(questions, probe_request(network, resolves_nodes, asked, seen.dns.service, seen.pods, seen.nodes))
+    probing = Probing(
+        questions, probe_request(network, resolves_nodes, asked, seen.reached_service, seen.pods, seen.nodes)
+    )
     probing.request["named_upstreams"] = named_upstreams(seen.dns.corefile, files, pod_spec_of(seen.dns.workload))
     if network.addresses:
         probing.hosts = choose_probe_hosts(request.probe_candidates, situation.roster, seen.nodes)
@@ -205,8 +212,9 @@ def plan_change(api: Api, request: Request) -> tuple[Change, list[Obj]]:
         old_pods={name_of(pod): pod_state.node_of(pod) for pod in seen.pods},
     )
     run.notes[:0] = plan.notes_on(differences, seen)
-    is_new = run.renews or _needs_canary(plan, differences)
-    run.needs_canary = request.settings.canary and bool(run.status.placement) and is_new
+    if run.status.placement and (run.renews or _needs_canary(plan, differences)):
+        run.needs_canary = request.settings.canary
+        run.texts = [Texts(mounted_files(seen, None), mounted_files(seen, plan)), *_cache_texts(plan, differences)]
     workload = next((each for each in differences if each.ref == plan.serving and makes_pods(each)), None)
     if workload:
         refuse_inadmissible(api, plan, workload, seen)
@@ -239,6 +247,7 @@ def refuse_harmful_nodes(run: Change) -> None:
     node_faults.refuse_loopback(run.plan.resolver_nodes, run.status.placement, probes)
     new_hosts = (each.name for each in run.probing.questions if each.rule == NEW and each.expect)
     node_faults.refuse_wildcard_over_search([name for name in new_hosts if name.startswith("*.")], probes)
+    node_faults.refuse_cache_loop(run.plan.network.cache_addresses, targets_behind_caches(run.plan), probes)
     if run.places_pods:
         node_faults.refuse_unfiltered_bridge(run.places, run.status.placement, probes)
 
@@ -323,7 +332,12 @@ def _needs_canary(plan: Plan, differences: list[Difference]) -> bool:
     if any(ref in changed and changed[ref].before is None for ref in names.ACCESS):
         return False
     rolls = plan.serving in changed and changed[plan.serving].at("spec", "template")
-    return rolls or _changes_corefile(plan, differences)
+    return rolls or _changes_corefile(plan, differences) or bool(_cache_texts(plan, differences))
+
+
+def _cache_texts(plan: Plan, differences: list[Difference]) -> list[Texts]:
+    changed = (each for each in differences if str(each.ref) in plan.caches and each.at(*names.COREFILE_PATH))
+    return [Texts(dig(each.before, "data"), dig(each.after, "data"), is_of_cache=True) for each in changed]
 
 
 def _changes_corefile(plan: Plan, differences: list[Difference]) -> bool:

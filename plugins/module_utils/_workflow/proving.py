@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 
 from .._change.canary import NoRoom, Trial, run_canary
 from .._change.probe_pods import ProbePods
@@ -21,23 +22,27 @@ from .._observe.probing import THROUGH_API, probe_request
 from .._observe.reading import read_nodes, read_pods
 from .._observe.status import assess, ready_replicas
 from .._plan.canary_pod import canary_nodes
+from .._settings.settings import Settings
+from .comparing import Comparer
 from .state import Change
 
 
 class Prover:
-    def __init__(self, api: Api, waiter: Waiter, run: Change, namespace: str, lock_holder: str) -> None:
-        self._api, self._waiter, self._namespace, self._lock_holder = api, waiter, namespace, lock_holder
+    def __init__(self, api: Api, waiter: Waiter, run: Change, settings: Settings, lock_holder: str) -> None:
+        self._api, self._waiter, self._settings, self._lock_holder = api, waiter, settings, lock_holder
         self._run, self._plan, self._probing = run, run.plan, run.probing
 
     def look(self, undone: bool = False) -> None:
         """Where DNS runs now, and so what the next queries are."""
         api, run, plan, probing = self._api, self._run, self._plan, self._probing
-        pods, nodes, service = read_pods(api, plan.refs), read_nodes(api), api.get(plan.service)
+        pods, nodes = read_pods(api, plan.refs), read_nodes(api)
+        service = api.get(plan.network.behind_cache or plan.service)
         workload = api.get(plan.serving)
         if undone:
             workload = api.get(plan.refs.deployment) if dig(api.get(plan.refs.deployment), "spec", "replicas") else None
             workload = workload or api.get(plan.refs.daemon_set)
-        run.status = status = assess(workload, service, pods, nodes, run.status.stacked_etcd)
+        status = assess(workload, service, pods, nodes, run.status.stacked_etcd)
+        run.status = dataclasses.replace(status, pod_proxy=run.status.pod_proxy)
         run.crash = crash_finding(api, workload, pods, status)
         probing.hosts = {host: node for host, node in probing.hosts.items() if node not in status.lost_nodes}
         probing.pod_nodes = [node for node in probing.pod_nodes if node in status.ready_nodes]
@@ -69,6 +74,9 @@ class Prover:
         askers = verdict.results(nodes_before)
         failed = {(each.asker, each.key) for each in verdict.unanswered(nodes_before)}
         asked = [Question(**each) for each in self._probing.request["questions"]]
+        # A cache passes on only the names of the variables, so it may never show another new one.
+        if self._plan.network.has_cache:
+            asked = [each for each in asked if each.is_wanted or each.rule != NEW]
         hopeful = [each for each in asked if not (askers and all((name, each.key) in failed for name in askers))]
         self._probing.of_pods = {**self._probing.of_pods, **self._pods(moment).ask(self._probing.pod_nodes, hopeful)}
 
@@ -89,7 +97,7 @@ class Prover:
         """What the latest queries hold against the change, if anything."""
         baseline, probing = self._run.baseline, self._probing
         if verdict.results(probing.results):
-            harm = verdict.regressions(baseline, probing.results, bool(self._plan.network.cache_addresses))
+            harm = verdict.regressions(baseline, probing.results)
             return verdict.outage(probing.results) or sentences(*verdict.describe(harm))
         self.ask_through_api(even_with_hosts=True)
         if "problem" in probing.through_api:
@@ -97,9 +105,22 @@ class Prover:
         known = {each.key for each in verdict.failures(baseline) if each.kind not in ("service", "replica")}
         return sentences(*verdict.describe(each for each in verdict.failures(probing.results) if each.key not in known))
 
-    def try_canary(self, before: Probes) -> None:
+    def compare_before(self, of_nodes: Probes) -> None:
+        """The canary stands for the new CoreDNS. Without one, the old answers are kept for after the rollout."""
+        run = self._run
+        if run.texts and run.probing.request["replicas"]:
+            comparer = self._comparer()
+            if not (run.needs_canary and self._try_canary(of_nodes, comparer)):
+                comparer.note_old_answers()
+
+    def _try_canary(self, before: Probes, comparer: Comparer) -> bool:
         api, plan, run = self._api, self._plan, self._run
         nodes = read_nodes(api)
+
+        def meanwhile(node: str) -> None:
+            self.start_pods("before")
+            comparer.note_old_answers(node)
+
         trial = Trial(
             template=dig(plan.desired(plan.serving), "spec", "template"),
             config=plan.converged(plan.refs.config, api.get(plan.refs.config), nodes) or {},
@@ -107,17 +128,24 @@ class Prover:
             questions=[cluster_question(plan.network.domain, plan.network.api_address), *self._must_pass(before)],
             nodes=canary_nodes(plan.pod_spec, nodes, run.status.placement, verdict.by_node(before)),
             refs=plan.refs,
+            meanwhile=meanwhile,
+            judge=comparer.judge_canary,
+            explain=comparer.in_the_way,
         )
         try:
-            run.tried_corefile = run_canary(api, self._waiter, trial, lambda: self.start_pods("before"))
+            run.tried_corefile = run_canary(api, self._waiter, trial)
         except NoRoom as reason:
             run.notes.append(sentences(f"No canary could try the change first: {reason}"))
+            return False
+        return True
 
     def check_incoming(self) -> None:
         """While two workloads serve, the Service may pick the outgoing pods for every query."""
         run, workload = self._run, self._api.get(self._plan.serving) or {}
         own = {ref_of(pod) for pod in read_pods(self._api, self._plan.refs) if pod_state.belongs_to(pod, workload)}
         incoming = [each for each in run.probing.request["replicas"] if tuple(each["pod"]) in own]
+        if run.texts and incoming:
+            self._comparer().judge_replica(incoming[0])
         if len(incoming) == len(run.probing.request["replicas"]):
             return
         questions = list(map(dataclasses.asdict, self._must_pass(run.baseline)))
@@ -137,6 +165,12 @@ class Prover:
         deciding = (each for each in self._probing.questions if each.kind != BYPASS)
         return [each for each in deciding if (gets_out if each.rule == NEW else each.key in answered)]
 
+    def _comparer(self) -> Comparer:
+        as_a_pod = functools.partial(self._pods("before").ask_one_of, self._probing.pod_nodes)
+        return Comparer(self._api, self._waiter, self._run, self._settings, as_a_pod)
+
     def _pods(self, moment: str) -> ProbePods:
-        round_id, source = f"{self._lock_holder} {moment}", self._probing.pod_source
-        return ProbePods(self._api, self._waiter, self._plan.network, self._namespace, source, round_id)
+        probing, namespace, round_id = self._probing, self._settings.probe_namespace, f"{self._lock_holder} {moment}"
+        # Only the routing of the result is worth the time to measure it.
+        request = probing.request | {"same_node_routing": moment == "after" and probing.request["same_node_routing"]}
+        return ProbePods(self._api, self._waiter, self._plan.network, namespace, probing.pod_source, request, round_id)

@@ -69,6 +69,17 @@ class Intent(NamedTuple):
 
 
 @dataclass
+class Texts:
+    """A Corefile and the files beside it, by key, before a change and after it."""
+
+    old: dict[str, str]
+    new: dict[str, str]
+    is_of_cache: bool = False
+    # What was answered under the old ones.
+    names_to_keep: list[Question] = field(default_factory=list)
+
+
+@dataclass
 class Change(Run):
     plan: Plan
     intent: Intent
@@ -76,6 +87,9 @@ class Change(Run):
     # The live objects that it writes.
     touched: list[str] = field(default_factory=list)
     needs_canary: bool = False
+    # Empty unless the old answers and the new are still to be compared. Those of CoreDNS come first.
+    texts: list[Texts] = field(default_factory=list)
+    compared: int = 0
     places_pods: bool = False
     # Whether it takes up what a killed run has left.
     resumes: bool = False

@@ -125,9 +125,10 @@ def trace(api: Api, run: Run, evidence: Evidence, report_progress: Callable[[str
         evidence.network,
         evidence.namespace,
         run.probing.pod_source,
+        run.probing.request,
     )
     if run.probing.pod_nodes:
-        pods = TracingPods(*common, new_holder(), run.probing.request["replicas"])
+        pods = TracingPods(*common, new_holder())
         with contextlib.suppress(ApiError):
             pods.remove_abandoned()
         run.probing.of_pods = pods.ask(run.probing.pod_nodes, questions)

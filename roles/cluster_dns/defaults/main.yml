@@ -32,6 +32,7 @@ cluster_dns_canary: true
 cluster_dns_monitoring: false
 cluster_dns_outside_name: auto
 cluster_dns_expect: []
+cluster_dns_may_lose: []
 cluster_dns_probe_namespace: kube-system
 cluster_dns_distribution: auto
 cluster_dns_k3s_disable_method: auto

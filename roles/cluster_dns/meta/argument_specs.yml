@@ -141,7 +141,7 @@ argument_specs:
       cluster_dns_upstreams:
         description: >-
           Up to 15 resolvers that CoreDNS asks instead of the node's. Each is an address, or a mapping if it needs TLS
-          options. Each query goes to one of them at random, unless C(cluster_dns_forward) has another C(policy).
+          options. They are asked in this order, unless C(cluster_dns_forward) or the Corefile states a C(policy).
         type: raw
         default: []
         options:
@@ -286,6 +286,12 @@ argument_specs:
             description: The records that must be among those in the reply.
             type: list
             elements: str
+      cluster_dns_may_lose:
+        description: >-
+          Names or whole zones that a change may take away. Without an entry here, a run stops if the new CoreDNS lacks
+          a name that the old one answers.
+        type: raw
+        default: []
       cluster_dns_probe_namespace: &probe_namespace
         description: >-
           The namespace of the probe pods, which verify a change and ask for a diagnosis. Choose that of an application

@@ -56,8 +56,13 @@ def cache(trail: Trail) -> Iterator[Cause]:
     nodes -= {
         each.node for each in trail.unexplained if each.kind == ("service_address" if each.from_pod else "service")
     }
-    if failed := trail.explain(lambda each: each.node in nodes and each.kind == "cache"):
-        trail.explain_way(nodes, only_pods=True)
+    failed = trail.explain(lambda each: each.node in nodes and each.kind == "cache")
+    trail.explain_way(nodes, only_pods=True)
+    if trail.evidence.network.has_cache:
+        # The names that CoreDNS has, and that the cache does not pass on.
+        at_coredns = verdict.missing_at_coredns(trail.probes)
+        failed += trail.explain(lambda each: each.about and each.key not in at_coredns)
+    if failed:
         yield Cause(CACHE, symptom("cache", failed, trail.evidence.workload))
 
 

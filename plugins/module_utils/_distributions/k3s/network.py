@@ -8,8 +8,7 @@ import re
 from ..._common.errors import DnsError
 from ..._kube import names
 from ..._kube.objects import dig
-from ..._observe.installation import cache_addresses
-from ..._observe.observation import Network, Observation
+from ..._observe.observation import Network, Observation, with_caches
 from . import layout
 from .roster import K3sRoster, node_flag
 
@@ -45,7 +44,7 @@ def find_network(seen: Observation, roster: K3sRoster) -> Network:
         running_flag(roster, "cluster-domain") or [seen.data(layout.DNS_CONFIG).get("clusterDomain", "cluster.local")]
     )[-1]
     policy = dig(service, "spec", "ipFamilyPolicy") or ("RequireDualStack" if len(addresses) > 1 else "SingleStack")
-    return Network(domain.rstrip(".").lower(), addresses, policy, seen.api_address, cache_addresses(seen.objects))
+    return with_caches(Network(domain.rstrip(".").lower(), addresses, policy, seen.api_address), seen)
 
 
 def accepted_link_local(version: str) -> list[str]:

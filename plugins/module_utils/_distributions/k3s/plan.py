@@ -74,6 +74,8 @@ class K3sPlan(Plan):
 
     def as_installed(self, live: Obj) -> Obj:
         """The object as another manifest would make it, with a difference in each held part."""
+        if self.edits(ref_of(live)):
+            return super().as_installed(live)
         if live["kind"] == "ConfigMap":
             return put(live, ["data", "Corefile"], f"{self.corefile}\n")
         if live["kind"] == "Service":

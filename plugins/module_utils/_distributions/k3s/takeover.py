@@ -12,7 +12,7 @@ from ..._kube.objects import Obj, annotations_of, dig, pod_spec_of, ref_of
 from ..._kube.pods import version_of
 from ..._observe.observation import Network, Observation
 from ..._plan.additions import plan_extras
-from ..._plan.corefile_checks import cache_remedy, corefile_notes
+from ..._plan.corefile_checks import corefile_notes
 from ..._plan.count import Count
 from ..._plan.inputs import PlanInput
 from ..._plan.plan import scope_of
@@ -91,7 +91,6 @@ def plan_takeover(given: PlanInput, roster: K3sRoster) -> K3sPlan:
         writes_node_hosts=_writes_node_hosts(method, seen, roster),
         quiet_seconds=PASS_SECONDS if failing or _stock_is_being_applied(seen, roster) else 0,
         owns_corefile=True,
-        cache_remedy=cache_remedy(network.cache_addresses, settings),
         carried=kept,
         overwritten=dropped_fields(replaced, objects),
         as_variables=as_variables(given, base, carried, network) if carried else "",

@@ -90,10 +90,8 @@ def test_a_name_need_not_have_records_but_must_keep_them():
     assert blamed(probes(), lacking) == [("a", "name")]
 
 
-@pytest.mark.parametrize("behind_cache", [False, True])
-def test_a_new_name_must_reach_the_pods_unless_a_cache_is_in_between(behind_cache):
-    harm = verdict.regressions(pod_on("a"), pod_on("a", failure("name", rule=NEW)), behind_cache)
-    assert bool(harm) is not behind_cache
+def test_a_new_name_must_reach_the_pods():
+    assert len(verdict.regressions(pod_on("a"), pod_on("a", failure("name", rule=NEW)))) == 1
 
 
 def test_many_failing_names_make_a_short_message():

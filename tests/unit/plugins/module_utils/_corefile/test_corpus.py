@@ -25,10 +25,10 @@ def test_an_edit_is_idempotent_and_keeps_every_comment_and_the_line_endings(text
 
 
 @corpus
-@pytest.mark.parametrize("name", ["upstreams", "log_queries", "lameduck_seconds"])
-def test_one_setting_is_a_diff_of_a_few_lines(text, name):
+@pytest.mark.parametrize(("name", "most"), [("upstreams", 5), ("log_queries", 2), ("lameduck_seconds", 2)])
+def test_one_setting_is_a_diff_of_a_few_lines(text, name, most):
     before, after = edit(text).splitlines(), edit(text, **{name: VARIABLES[name]}).splitlines()
-    assert 0 < sum(line[0] in "+-" for line in difflib.ndiff(before, after)) <= 2
+    assert 0 < sum(line[0] in "+-" for line in difflib.ndiff(before, after)) <= most
 
 
 @corpus

@@ -18,7 +18,6 @@ from unit.sites import (
     kubeadm,
     kubespray,
     members,
-    node_cache,
     rke2,
     rolling,
     service,
@@ -222,14 +221,6 @@ def test_per_node_mode_idles_the_deployment_and_its_autoscaler_until_it_ends(bui
     assert per_node.changes(mode="per_node") == []
     assert counts(per_node.after(**way_back)) == counts(spread)
     assert per_node.after(**way_back).seen.dns.workload["kind"] == "Deployment"
-
-
-def test_a_node_local_cache_is_warned_of_and_not_taken_for_the_service():
-    site = kubespray().having(node_cache(f"169.254.25.10,{DNS_ADDRESS}"))
-    network = site.plan().network
-    assert (network.addresses, network.cache_addresses) == ([DNS_ADDRESS], ["169.254.25.10"])
-    remedy = site.plan(stub_zones=COREFILE_VARIABLES["stub_zones"]).cache_remedy
-    assert re.search(r"cache at 169\.254\.25\.10, which .*nodelocaldns_external_zones", remedy)
 
 
 def test_kubesprays_second_coredns_is_left_alone():

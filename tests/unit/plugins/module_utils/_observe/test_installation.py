@@ -3,9 +3,7 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._corefile.readi
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.merge import merge
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Ref, ref_of
-from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.installation import (
-    cache_addresses,
-)
+from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.caches import cache_addresses
 from unit.builders import cluster, cluster_without_dns
 from unit.sites import (
     DNS_ADDRESS,
@@ -117,7 +115,7 @@ def test_a_cache_that_is_built_on_coredns_is_not_the_clusters_dns():
 @pytest.mark.parametrize(
     ("arguments", "addresses"),
     [
-        ([f"169.254.20.10, {DNS_ADDRESS}"], ["169.254.20.10"]),
+        ([f"169.254.20.10, {DNS_ADDRESS}"], [DNS_ADDRESS, "169.254.20.10"]),
         (["169.254.20.10,fd00::a"], ["169.254.20.10", "fd00::a"]),
         (["__PILLAR__LOCAL__DNS__"], []),
         (["0.0.0.0"], []),

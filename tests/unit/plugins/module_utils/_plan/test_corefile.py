@@ -101,7 +101,7 @@ def test_a_whole_corefile_is_taken_as_it_is():
     [
         ({"upstreams": "10.43.0.10"}, "DNS Service itself.*outside the cluster"),
         ({"stub_zones": {"corp.example": "10.43.0.10"}}, "DNS Service itself"),
-        ({"stub_zones": {"local": "192.0.2.1"}}, "capture the cluster's own names.*Narrow"),
+        ({"stub_zones": {"svc.cluster.local": "192.0.2.1"}}, "capture the cluster's own names.*Narrow"),
         (
             {"stub_zones": {"a.test": "192.0.2.1"}, "rewrites": [{"from": "x.b.test", "to": "x.a.test"}]},
             "crosses the edge",
@@ -167,9 +167,12 @@ def test_a_second_hosts_block_is_refused_only_inside_the_main_block():
 
 @given(corefile_variables())
 def test_accepted_settings_give_known_directives_once_each_and_balanced_braces(variables):
-    blocks = {key: block for key, block in server_blocks(render(**variables)).items() if key.endswith(":53")}
-    assert len(blocks) == 1 + len(variables["stub_zones"])
-    for block in blocks.values():
+    blocks = server_blocks(render(**variables))
+    assert {key.partition(":")[0] for key in blocks} >= {
+        ".",
+        *(zone.lower().rstrip(".") for zone in variables["stub_zones"]),
+    }
+    for block in (block for key, block in blocks.items() if key.endswith(":53")):
         directives = [line.split()[0] for line in block]
         assert set(directives) <= DIRECTIVES
         assert directives.count("forward") == directives.count("hosts") == 1

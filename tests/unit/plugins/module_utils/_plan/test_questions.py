@@ -36,7 +36,7 @@ def test_every_zone_host_and_rewrite_is_asked_with_no_variable():
 def test_what_a_change_removes_is_not_asked_and_what_it_adds_must_pass():
     assert asked(corefile(**LIVED_IN), STOCK) == []
     added = {each.name for each in asked(STOCK, corefile(**LIVED_IN)) if each.rule == NEW}
-    assert added == {"*.corp.example", "nas.lan"}
+    assert added == {"*.corp.example", "git.lan", "nas.lan"}
 
 
 def test_what_a_killed_run_has_added_is_still_new():
@@ -47,15 +47,16 @@ def test_what_a_killed_run_has_added_is_still_new():
     assert {each.name for each in resumed if each.rule == NEW} == {
         "*.corp.example",
         "*.invalid",
+        "git.lan",
         "nas.lan",
         "wiki.corp.example",
     }
 
 
-def test_a_zone_that_moves_is_compared_and_its_new_resolver_is_named():
+def test_a_zone_that_moves_must_answer_and_its_new_resolver_is_named():
     moved = asked(corefile(**LIVED_IN), corefile(stub_zones={"corp.example": ["192.0.2.2"]}))
     assert {(each.about, each.rule) for each in moved} == {
-        ("the stub zone corp.example (at 192.0.2.2:53)", rule) for rule in ("", ONLY_COMPARED)
+        ("the stub zone corp.example (at 192.0.2.2:53)", rule) for rule in (NEW, ONLY_COMPARED)
     }
 
 

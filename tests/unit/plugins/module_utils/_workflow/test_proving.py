@@ -315,3 +315,11 @@ def test_an_edit_that_the_plan_has_no_say_in_is_no_deviation(live):
     play = dns.start().applied()
     dns.edit(names.DEPLOYMENT, pod_patch(hostAliases=[{"ip": "192.0.2.1", "hostnames": ["a"]}]))
     assert not play.to_the_end().problems
+
+
+def test_with_only_a_kubeconfig_the_routing_is_measured_from_pods_and_cilium_is_named(live):
+    dns = live(BY_KUBECONFIG.having(system("DaemonSet", "cilium").new(spec={"template": {"spec": {"containers": []}}})))
+    dns.routes_locally = lambda node: node != "agent1"
+    words = closing_words(dns)
+    assert "in effect on server1, server2, as measured from pods" in words
+    assert re.search(r"not in effect on agent1.*loadBalancer\.serviceTopology", words)

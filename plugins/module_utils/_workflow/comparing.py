@@ -1,0 +1,110 @@
+"""Asks the old CoreDNS and the new for all that the cluster serves, and the new for what the variables want."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+
+from .._change.waiting import Waiter
+from .._checks.losses import Ask, Comparison, lost_names
+from .._common.errors import DnsError
+from .._common.text import listing, note_if, sentences
+from .._corefile.own_names import SUFFIX_REWRITE, ZONE
+from .._dns.client import Question
+from .._dns.resolvers import with_port
+from .._dns.results import Check, Replica, Route
+from .._kube.api import Api
+from .._kube.objects import Ref
+from .._observe.port_forward import through_api
+from .._observe.published import read_published
+from .._observe.vitals import read_counters, traffic
+from .._plan.cache_corefile import passed_on_anew
+from .._plan.questions import MOST_OWN_NAMES, readable_names
+from .._plan.wanted_names import wanted_names
+from .._settings.settings import Settings
+from .state import Change, Texts
+
+# Each has a cache of its own, so together they show whether a resolver's answers vary.
+_MOST_OLD_REPLICAS = 4
+
+
+class Comparer:
+    """Where a node-local cache is to pass more names on, CoreDNS must also keep what pods get for those now."""
+
+    def __init__(self, api: Api, waiter: Waiter, run: Change, settings: Settings, as_a_pod: Ask) -> None:
+        self._api, self._waiter, self._run, self._settings, self._as_a_pod = api, waiter, run, settings, as_a_pod
+        self._domain, self._replicas = run.plan.network.domain, run.probing.request["replicas"]
+        self._pod_addresses = [each["address"] for each in self._replicas[:1]]
+        self._sides = [(each, Comparison(settings, self._domain, each.old, each.new)) for each in run.texts]
+
+    def note_old_answers(self, node: str = "") -> None:
+        published, notes = read_published(self._api), self._run.notes
+        unread = f"The API did not list {listing(published.unread)} for this user, so those names were not compared."
+        notes += note_if(published.unread, unread)
+        for texts, comparison in self._sides:
+            ask, *_others = self._old(texts, node)
+            try:
+                texts.names_to_keep = comparison.names_to_keep(published, self._pod_addresses, ask)
+            except DnsError as error:
+                old = "node-local cache" if texts.is_of_cache else "old CoreDNS"
+                notes.append(sentences(f"The answers of the {old} were not compared with the new.", error.cause))
+
+    def judge_canary(self, pod: Ref, port: int) -> None:
+        self._judge(pod, port, self._old)
+
+    def judge_replica(self, replica: Replica) -> None:
+        """For want of a canary. The old pods are gone by now."""
+        self._judge(Ref(*replica["pod"]), replica["port"], lambda _texts: [])
+
+    def in_the_way(self, questions: Sequence[Question]) -> str:
+        _texts, of_coredns = self._sides[0]
+        return of_coredns.in_the_way(questions[0].name)
+
+    def _old(self, texts: Texts, node: str = "") -> list[Ask]:
+        """A replica on that node comes first, since it has the same resolvers as a canary there."""
+        if texts.is_of_cache:
+            return [functools.partial(self._ask_cache, passed_on_anew(texts.old, texts.new, self._domain))]
+        replicas = sorted(self._replicas, key=lambda each: each["node"] != node)[:_MOST_OLD_REPLICAS]
+        return [functools.partial(self._ask, Ref(*each["pod"]), each["port"]) for each in replicas]
+
+    def _judge(self, pod: Ref, port: int, old: Callable[[Texts], Sequence[Ask]]) -> None:
+        run, ask = self._run, functools.partial(self._ask, pod, port)
+        run.compared = sum(len(each.names_to_keep) for each in run.texts)
+        self._waiter.report_progress(f"Comparing the old and the new answers to {run.compared} queries")
+        for texts, comparison in self._sides:
+            missing = functools.partial(self._missing, comparison, ask)
+            lost = lost_names(texts.names_to_keep, missing, old(texts), self._waiter.sleep)
+            if lost and not run.plan.restoring:
+                raise DnsError(*comparison.problem(lost, texts.is_of_cache))
+            run.notes += note_if(lost, f"The restore takes names away: {listing(each.question.name for each in lost)}.")
+        if not run.plan.restoring:
+            self._refuse_unasked_resolvers(pod, ask)
+        run.texts = []
+
+    def _missing(self, comparison: Comparison, ask: Ask, questions: Sequence[Question]) -> list[Check]:
+        failed = [each for each in ask(questions) if each.error]
+        return failed and comparison.still_published(read_published(self._api), self._pod_addresses, failed)
+
+    def _refuse_unasked_resolvers(self, pod: Ref, ask: Ask) -> None:
+        """Any plugin can say that a name does not exist. Only the counters show whether a zone's resolver has."""
+        plan, wanted, old = self._run.plan, wanted_names(self._settings), self._run.texts[0].old
+        earlier = readable_names(old.get("Corefile", ""), old, plan.network.port) or []
+        rewritten = [each for each in wanted if each.kind == SUFFIX_REWRITE]
+        for zone in [each for each in wanted if each.kind == ZONE and each not in earlier][:MOST_OWN_NAMES]:
+            name = "*.invalid" if zone.name == "." else f"*.{zone.name}"
+            question = Question(name, "PTR" if name.endswith(".arpa") else "TXT", rcodes=("NOERROR", "NXDOMAIN"))
+            before = read_counters(self._api, [pod], plan.corefile).get(pod.name, {})
+            if not before.get("responses") or any(each.covers(name) for each in rewritten) or ask([question])[0].error:
+                continue
+            asked = traffic(before, read_counters(self._api, [pod], plan.corefile).get(pod.name, {})).get("upstreams")
+            if asked is not None and not any(asked.get(with_port(each), {}).get("answers") for each in zone.targets):
+                what = "outside names" if zone.name == "." else zone.name
+                cause = f"CoreDNS answers for {what} without asking {listing(zone.targets)}, as the variables want."
+                raise DnsError(sentences(cause, self.in_the_way([question])), "Take out what answers first.")
+
+    def _ask_cache(self, is_passed_on: Callable[[str], bool], questions: Sequence[Question]) -> list[Check]:
+        asked = [each for each in questions if is_passed_on(each.name)]
+        return self._as_a_pod(asked) if asked else []
+
+    def _ask(self, pod: Ref, port: int, questions: Sequence[Question]) -> list[Check]:
+        return through_api(self._api, pod, self._waiter.heartbeat).ask([(Route(pod.name, "tcp", port=port), questions)])
