@@ -57,7 +57,7 @@ sanity-full: venv
 
 lab-test: venv-oldest venv-newest
 	$(AS_ROOT) $(BIN)/pytest -p no:cacheprovider -v --in-turns --durations=10 -n $(LABS) --dist loadfile --no-loadscope-reorder \
-		-m "not alone" tests/integration tests/lab/tests tests/unit/test_real_coredns.py tests/unit/test_alert_rules.py \
+		-m "not alone" tests/integration tests/lab/tests tests/unit/test_real_*.py tests/unit/test_alert_rules.py \
 		--ignore tests/lab/tests/unit
 	$(AS_ROOT) $(BIN)/pytest -p no:cacheprovider -v --in-turns -m alone tests/integration
 

@@ -9,14 +9,14 @@ TO_THE_TCP_PORT = '[{"op": "replace", "path": "/spec/ports/0/targetPort", "value
 
 
 @contextlib.contextmanager
-def rule_on(lab: Lab, nodes: Sequence[str], rule: str) -> Iterator[None]:
+def rule_on(lab: Lab, nodes: Sequence[str], rule: str, table: str = "raw") -> Iterator[None]:
     for node in nodes:
-        lab.exec(f"iptables --wait --table raw --insert {rule}", node, check=True)
+        lab.exec(f"iptables --wait --table {table} --insert {rule}", node, check=True)
     try:
         yield
     finally:
         for node in nodes:
-            lab.exec(f"iptables --wait --table raw --delete {rule}", node, check=True)
+            lab.exec(f"iptables --wait --table {table} --delete {rule}", node, check=True)
 
 
 @contextlib.contextmanager

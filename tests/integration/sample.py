@@ -10,6 +10,7 @@ TURNS = 8
 # The files, with the longest first. So the workers end together, and the turns cost about the same.
 FILES = [
     "release",
+    "node_caches",
     "diagnosis",
     "interference",
     "interruption",
@@ -50,6 +51,7 @@ FILES = [
     "k3s_cli",
     "deploy_controller",
     "hosts",
+    "real_names",
     "real_coredns",
     "alert_rules",
     "heavy_load",
@@ -57,7 +59,7 @@ FILES = [
 # Every commit gets these, but for their thorough tests, and any file that is not listed above.
 ALWAYS = {
     *("takeover", "node_loss", "faults", "heavy_load", "hold_does_no_harm", "twins", "modules"),
-    *("release", "molecule", "newest_ansible", "real_coredns", "alert_rules"),
+    *("release", "molecule", "newest_ansible", "real_names", "real_coredns", "alert_rules"),
 }
 
 

@@ -112,6 +112,18 @@ def test_a_search_domain_with_a_wildcard_is_named(lab, found):
         assert "below parked.example" in found("search-wildcard", "pod")
 
 
+@pytest.mark.usefixtures("adopted")
+@pytest.mark.parametrize("access", ["inventory", "kubeconfig"])
+def test_routing_that_only_the_nodes_own_queries_obey_is_not_in_effect(lab, run, dns, access):
+    remote = next(pod["status"]["podIP"] for pod in dns.pods if pod["spec"]["nodeName"] == "server1")
+    # A stand-in for a network plugin that picks the replica for a pod's query itself.
+    rule = f"PREROUTING --protocol udp --dport 53 --destination 10.43.0.10 --jump DNAT --to-destination {remote}"
+    with rule_on(lab, ["agent1"], rule, table="nat"):
+        found = diagnosis(lab, run, access).findings
+    assert list(found) == ["routing-not-in-effect"]
+    assert "queries from agent1 went to other nodes" in found["routing-not-in-effect"]["message"]
+
+
 def test_a_bridge_that_bypasses_iptables_is_named(lab, found):
     with lab.bridge_unfiltered("agent1"):
         assert "On agent1, " in found("bridge-cuts-off-pods", "pod")

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from integration.audits import audit
+from integration.planting import resolv_conf_on
 from integration.playbooks import ALL_IS_BACK
 
 SHAPE = {"flavour": "kubeadm", "servers": 1, "agents": 1}
@@ -17,11 +18,14 @@ def changed_lines(before, after):
     return [line for line in difflib.ndiff(before.splitlines(), after.splitlines()) if line[0] in "+-"]
 
 
-def test_a_wildcard_over_a_search_domain_is_refused(lab, run, dns):
-    corefile, original = dns.corefile, lab.node("agent1").read("/etc/resolv.conf")
-    lab.exec("echo search lan.apps.example >>/etc/resolv.conf", "agent1", check=True)
-    message = run.refusal(**HOSTS)
-    lab.exec("cat >/etc/resolv.conf", "agent1", input=original, check=True)
+@pytest.mark.parametrize("access", ["inventory", "kubeconfig"])
+def test_a_wildcard_over_a_search_domain_is_refused(lab, run, dns, access):
+    corefile = dns.corefile
+    with resolv_conf_on(lab, ["agent1"], f"nameserver {lab.upstream.address}\nsearch lan.apps.example\n"):
+        if access == "kubeconfig":
+            message = run.refusal("-i", "localhost,", kubeconfig=str(lab.kubeconfig), **HOSTS)
+        else:
+            message = run.refusal(**HOSTS)
     assert "*.apps.example covers lan.apps.example, a search domain of agent1" in message
     assert (dns.corefile, dns.leftovers) == (corefile, set())
 
