@@ -13,7 +13,7 @@ from bench.playbook import SITE, run_playbook
 from bench.results import Results
 from bench.settling import settle
 
-BASELINE_COMMIT = "c353d8c"
+BASELINE_COMMIT = "ff17c6f"
 BASELINE, TODAY = "first_run.baseline", "first_run.today"
 REPEATS = 5
 

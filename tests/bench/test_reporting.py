@@ -156,7 +156,7 @@ def test_one_part_replaces_only_its_own_rows_and_says_when_it_was_measured(resul
         measured.format("Monday", ", ".join(f"`{name}`" for name in PARTS if name != "first_run")),
         measured.format("Tuesday", "`first_run`"),
         "| This version | 75.0 (70.0 to 80.0) | 3 | 3,000 | 4 | 0 |",
-        "| A first run | at most 1.2 times that of c353d8c | 1.50 times | **MISSED** |",
+        "| A first run | at most 1.2 times that of ff17c6f | 1.50 times | **MISSED** |",
     }
     assert len(before - lines()) == 3
 
