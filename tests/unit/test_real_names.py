@@ -210,3 +210,10 @@ def test_names_go_with_the_variables_that_brought_them(cluster_of, restoring):
     assert "FAILED" not in cluster.outcome(static_hosts=hosts, rewrites=rules, stub_zones={"corp.example": CORP})
     outcome = cluster.outcome(restoring=restoring)
     assert ("FAILED" in outcome, "takes names away" in outcome) == (False, False), outcome
+
+
+def test_a_restore_goes_on_and_says_truly_what_it_takes_away(cluster_of):
+    cluster = cluster_of(World.stock().add(Habit([], "log wiki.corp.example")))
+    assert "FAILED" not in cluster.outcome(upstreams=CORP, may_lose=["public.example", "home.example", "lan"])
+    outcome = cluster.outcome(restoring=True)
+    assert ("takes names away: wiki.corp.example." in outcome, "none lost" in outcome) == (True, False), outcome

@@ -76,7 +76,9 @@ class Comparer:
             lost = lost_names(texts.names_to_keep, missing, old(texts), self._waiter.sleep)
             if lost and not run.plan.restoring:
                 raise DnsError(*comparison.problem(lost, texts.is_of_cache))
-            run.notes += note_if(lost, f"The restore takes names away: {listing(each.question.name for each in lost)}.")
+            if lost:
+                run.compared = 0
+                run.notes.append(f"The restore takes names away: {listing(each.question.name for each in lost)}.")
         if not run.plan.restoring:
             self._refuse_unasked_resolvers(pod, ask)
         run.texts = []

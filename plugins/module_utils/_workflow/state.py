@@ -89,6 +89,7 @@ class Change(Run):
     needs_canary: bool = False
     # Empty unless the old answers and the new are still to be compared. Those of CoreDNS come first.
     texts: list[Texts] = field(default_factory=list)
+    # The queries that were compared, if none has lost its answer.
     compared: int = 0
     places_pods: bool = False
     # Whether it takes up what a killed run has left.
