@@ -8,6 +8,7 @@ import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import DnsError
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Ref, ref_of
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.questions import MOST_OWN_NAMES
 from integration.sample import SEED
 from lab.settings import Settings as LabSettings
 from lab.tools import Tools
@@ -217,3 +218,12 @@ def test_a_restore_goes_on_and_says_truly_what_it_takes_away(cluster_of):
     assert "FAILED" not in cluster.outcome(upstreams=CORP, may_lose=["public.example", "home.example", "lan"])
     outcome = cluster.outcome(restoring=True)
     assert ("takes names away: wiki.corp.example." in outcome, "none lost" in outcome) == (True, False), outcome
+
+
+def test_each_new_host_is_asked_however_many_there_are(cluster_of):
+    hosts = {f"pc{number}.lan": "198.51.100.77" for number in range(3 * MOST_OWN_NAMES)}
+    cluster = cluster_of(World.stock(static_hosts=hosts))
+    sampled = {each.name for each in cluster.start(static_hosts=hosts).run.probing.questions}
+    shadowed = min(hosts.keys() - sampled)
+    habit = Habit([], f"template IN A {shadowed} {{\n rcode NXDOMAIN\n}}")
+    assert f"the static host {shadowed} fails" in judged(cluster_of(World.stock(static_hosts=hosts).add(habit)))

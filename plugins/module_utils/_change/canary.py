@@ -6,9 +6,9 @@ import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from .._checks.verdict import objection
 from .._common.clock import seconds_since
 from .._common.errors import ApiError, DnsError
-from .._common.text import sentences
 from .._dns.client import Question
 from .._dns.results import Check, Route
 from .._kube import pods as pod_state
@@ -110,7 +110,7 @@ def _try(api: Api, waiter: Waiter, trial: Trial, pod: Obj) -> str:
     if failed:
         waiter.sleep(1)
         look()
-        raise _objection(trial, failed)
+        raise objection(failed, trial.explain)
     trial.judge(ref, dns_port(trial.service, pod["spec"]))
     return loaded_corefile(api, pod)
 
@@ -133,15 +133,3 @@ def _failed_queries(api: Api, waiter: Waiter, trial: Trial, pod: Obj) -> list[Ch
     route = Route("the canary", "tcp", port=dns_port(trial.service, pod["spec"]))
     checks = through_api(api, ref_of(pod), waiter.heartbeat).ask([(route, trial.questions)])
     return [each for each in checks if each.error]
-
-
-def _objection(trial: Trial, failed: Sequence[Check]) -> DnsError:
-    errors = {each.question.about or each.question.name.removeprefix("*."): each.error for each in failed}
-    words = "; ".join([f"the query for {what} fails ({error})" for what, error in errors.items()][:3])
-    has_other_answer = any(each.answers for each in failed)
-    return DnsError(
-        sentences(words, trial.explain([each.question for each in failed])),
-        "Take out what answers first, or correct the variable."
-        if has_other_answer
-        else "Check that resolver, which is asked over TCP, or correct the variable.",
-    )

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, cast
 
-from .._common.text import listing, note_if
-from .._dns.client import BYPASS, NEW, ONLY_COMPARED
-from .._dns.results import Attempt, Result, Unprobed
+from .._common.errors import DnsError
+from .._common.text import listing, note_if, sentences
+from .._dns.client import BYPASS, NEW, ONLY_COMPARED, Question
+from .._dns.results import Attempt, Check, Result, Unprobed
 
 # The results of the hosts, by inventory name, and those of the probe pods and of the queries through the API.
 Probes = Mapping[str, Attempt]
@@ -91,6 +92,18 @@ def describe(found: Iterable[Failure]) -> list[str]:
     ]
     rest = len(lines) - MOST_DESCRIBED
     return lines[:MOST_DESCRIBED] + note_if(rest > 0, f"{rest} more checks fail.")
+
+
+def objection(failed: Sequence[Check], explain: Callable[[Sequence[Question]], str]) -> DnsError:
+    """Against a new CoreDNS that was asked through the API."""
+    errors = {each.question.about or each.question.name.removeprefix("*."): each.error for each in failed}
+    words = "; ".join([f"the query for {what} fails ({error})" for what, error in errors.items()][:3])
+    return DnsError(
+        sentences(words, explain([each.question for each in failed])),
+        "Take out what answers first, or correct the variable."
+        if any(each.answers or each.question.expect for each in failed)
+        else "Check that resolver, which is asked over TCP, or correct the variable.",
+    )
 
 
 def outage(probes: Probes, protocol: str = "") -> str:

@@ -43,7 +43,7 @@ def plan_questions(
     zones = set.intersection(*({each.name for each in state if each.kind == ZONE} for state in states))
     changed = {each for state in states for each in set(wanted) ^ set(state)}
     questions = list(_outside(settings.outside_name))
-    search = [f"{settings.probe_namespace}.svc.{domain}", f"svc.{domain}", domain]
+    search = _search_list(settings, domain)
     questions.append(
         Question(f"*.{search[0]}", rcodes=_ANSWERED, about="a name of the search list", rule=ONLY_COMPARED)
     )
@@ -55,18 +55,22 @@ def plan_questions(
     asked_for = {(each.kind, each.name) for each in wanted_names(settings)}
     for_pods = asked_for | {(each.kind, each.name) for each in names_in_own_text(settings, port)}
     for each in _sample(own, changed):
-        if each.kind == ZONE:
-            spoken_for = any(is_within(expected["name"], each.name) for expected in settings.expect)
-            asked = _zone(each, each in changed, with_apex=each.name in zones and not spoken_for)
-        elif each.kind == HOST:
-            asked = _host(each, each in changed)
-        else:
-            asked = _rewrite(each, each in changed, domain, wanted if (each.kind, each.name) in asked_for else None)
+        spoken_for = any(is_within(expected["name"], each.name) for expected in settings.expect)
+        beside = wanted if (each.kind, each.name) in asked_for else None
+        asked = _about(each, each in changed, domain, beside, with_apex=each.name in zones and not spoken_for)
         questions += [_as_wanted(one, search) if (each.kind, each.name) in for_pods else one for one in asked]
     for expected in settings.expect:
         rerouted = any(served_by(expected["name"], wanted) != served_by(expected["name"], state) for state in states)
         questions.append(_expected(expected, search, rerouted))
     return questions
+
+
+def wanted_questions(
+    settings: Settings, added: Sequence[OwnName], planned: Sequence[OwnName], domain: str
+) -> list[Question]:
+    """For each of the names that the variables add, however many. `planned` are all those of the new Corefile."""
+    asked = (one for each in added if not _is_standard(each, domain) for one in _about(each, True, domain, planned))
+    return [_as_wanted(each, _search_list(settings, domain)) for each in asked]
 
 
 def bypass_questions(settings: Settings) -> list[Question]:
@@ -102,6 +106,18 @@ def _sample(names: Sequence[OwnName], changed: Collection[OwnName]) -> list[OwnN
         kinds.setdefault(each.kind, []).append(each)
     in_turns = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*kinds.values())))
     return sorted(in_turns, key=lambda each: each not in changed)[:MOST_OWN_NAMES]
+
+
+def _search_list(settings: Settings, domain: str) -> list[str]:
+    return [f"{settings.probe_namespace}.svc.{domain}", f"svc.{domain}", domain]
+
+
+def _about(
+    own: OwnName, is_new: bool, domain: str, beside: Sequence[OwnName] | None, with_apex: bool = False
+) -> Iterator[Question]:
+    if own.kind == ZONE:
+        return _zone(own, is_new, with_apex)
+    return _host(own, is_new) if own.kind == HOST else _rewrite(own, is_new, domain, beside)
 
 
 def _as_wanted(question: Question, search: Sequence[str]) -> Question:

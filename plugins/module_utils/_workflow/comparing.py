@@ -1,4 +1,4 @@
-"""Asks the old CoreDNS and the new for all that the cluster serves, and the new for what the variables want."""
+"""Asks the old CoreDNS and the new for all that the cluster serves."""
 
 from __future__ import annotations
 
@@ -9,19 +9,16 @@ from .._change.waiting import Waiter
 from .._checks.losses import Ask, Comparison, lost_names
 from .._common.errors import DnsError
 from .._common.text import listing, note_if, sentences
-from .._corefile.own_names import SUFFIX_REWRITE, ZONE
 from .._dns.client import Question
-from .._dns.resolvers import with_port
 from .._dns.results import Check, Replica, Route
 from .._kube.api import Api
-from .._kube.objects import Ref
+from .._kube.objects import Obj, Ref
 from .._observe.port_forward import through_api
 from .._observe.published import read_published
-from .._observe.vitals import read_counters, traffic
+from .._observe.vitals import read_counters
 from .._plan.cache_corefile import passed_on_anew
-from .._plan.questions import MOST_OWN_NAMES, readable_names
-from .._plan.wanted_names import wanted_names
 from .._settings.settings import Settings
+from .effects import refuse_ineffective
 from .state import Change, Texts
 
 # Each has a cache of its own, so together they show whether a resolver's answers vary.
@@ -80,29 +77,15 @@ class Comparer:
                 run.compared = 0
                 run.notes.append(f"The restore takes names away: {listing(each.question.name for each in lost)}.")
         if not run.plan.restoring:
-            self._refuse_unasked_resolvers(pod, ask)
+            refuse_ineffective(run, self._settings, ask, functools.partial(self._counters, pod), self.in_the_way)
         run.texts = []
 
     def _missing(self, comparison: Comparison, ask: Ask, questions: Sequence[Question]) -> list[Check]:
         failed = [each for each in ask(questions) if each.error]
         return failed and comparison.still_published(read_published(self._api), self._pod_addresses, failed)
 
-    def _refuse_unasked_resolvers(self, pod: Ref, ask: Ask) -> None:
-        """Any plugin can say that a name does not exist. Only the counters show whether a zone's resolver has."""
-        plan, wanted, old = self._run.plan, wanted_names(self._settings), self._run.texts[0].old
-        earlier = readable_names(old.get("Corefile", ""), old, plan.network.port) or []
-        rewritten = [each for each in wanted if each.kind == SUFFIX_REWRITE]
-        for zone in [each for each in wanted if each.kind == ZONE and each not in earlier][:MOST_OWN_NAMES]:
-            name = "*.invalid" if zone.name == "." else f"*.{zone.name}"
-            question = Question(name, "PTR" if name.endswith(".arpa") else "TXT", rcodes=("NOERROR", "NXDOMAIN"))
-            before = read_counters(self._api, [pod], plan.corefile).get(pod.name, {})
-            if not before.get("responses") or any(each.covers(name) for each in rewritten) or ask([question])[0].error:
-                continue
-            asked = traffic(before, read_counters(self._api, [pod], plan.corefile).get(pod.name, {})).get("upstreams")
-            if asked is not None and not any(asked.get(with_port(each), {}).get("answers") for each in zone.targets):
-                what = "outside names" if zone.name == "." else zone.name
-                cause = f"CoreDNS answers for {what} without asking {listing(zone.targets)}, as the variables want."
-                raise DnsError(sentences(cause, self.in_the_way([question])), "Take out what answers first.")
+    def _counters(self, pod: Ref) -> Obj:
+        return dict(read_counters(self._api, [pod], self._run.plan.corefile).get(pod.name, {}))
 
     def _ask_cache(self, is_passed_on: Callable[[str], bool], questions: Sequence[Question]) -> list[Check]:
         asked = [each for each in questions if is_passed_on(each.name)]
