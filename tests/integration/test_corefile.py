@@ -165,8 +165,10 @@ def test_another_image_with_a_whole_corefile_and_back(lab, run, dns, tmp_path):
     corefile = whole_corefile(body).replace(" health", " health {\n lameduck 5s\n }")
     indented = "".join(f"  {line}\r\n" for line in corefile.splitlines())
     (tmp_path / "vars.yml").write_text(f"cluster_dns_corefile: !unsafe |\r\n{indented}")
+    # That Corefile has no imports, node names, pod names or reverse names.
+    going = ["example", "pod.cluster.local", "in-addr.arpa", *lab.nodes]
     with dns.no_lookup_lost():
-        summary = run.site("-e", f"@{tmp_path}/vars.yml", image=f"{IMAGE}:1.11.3").summary
+        summary = run.site("-e", f"@{tmp_path}/vars.yml", image=f"{IMAGE}:1.11.3", may_lose=going).summary
         assert f"k3s bundles {IMAGE}:{lab.k3s.tag}" in summary
         assert (dns.container["image"], dns.corefile) == (f"{IMAGE}:1.11.3", corefile)
         assert lab.query("server1", "a.whole.example").records == ["192.0.2.98"]

@@ -73,7 +73,7 @@ class TestKubespray:
     def test_a_stub_zone_comes_with_its_own_setting_and_reaches_the_cache(self, run):
         summary = run.site("--check", stub_zones={"corp.example": "192.0.2.53"}).summary
         assert "set coredns_external_zones in kubespray's inventory" in summary
-        assert "the cache's Corefile gains 'corp.example:53'" in summary
+        assert "A run would update ConfigMap kube-system/nodelocaldns." in summary
 
     def test_module_alone_sets_the_floor_of_a_ladder(self, lab, run, dns):
         ladder = {"nodesToReplicas": [[1, 1], [2, 2], [50, 9]], "includeUnschedulableNodes": True}

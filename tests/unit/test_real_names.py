@@ -227,3 +227,9 @@ def test_each_new_host_is_asked_however_many_there_are(cluster_of):
     shadowed = min(hosts.keys() - sampled)
     habit = Habit([], f"template IN A {shadowed} {{\n rcode NXDOMAIN\n}}")
     assert f"the static host {shadowed} fails" in judged(cluster_of(World.stock(static_hosts=hosts).add(habit)))
+
+
+def test_a_host_gets_another_address_and_its_reverse_name_moves_with_it(cluster_of):
+    cluster = cluster_of(World.stock())
+    for address in "198.51.100.77", "198.51.100.78":
+        assert "FAILED" not in cluster.outcome(static_hosts={"nas.lan": address})

@@ -89,7 +89,9 @@ class Comparison:
         if name in self._added or _nearest(name, self._dropped):
             return True
         if own_records:
-            return self._dropped.issuperset(map(_bare, own_records))
+            # The reverse name of a variable's host moves with its address.
+            hosts = (each.name for each in self._wanted if each.kind == HOST)
+            return self._dropped.union(hosts).issuperset(map(_bare, own_records))
         return any(each.kind == HOST and each.covers(name) for each in self._wanted)
 
     def problem(self, lost: Sequence[Check], is_of_cache: bool) -> Problem:
