@@ -99,8 +99,11 @@ def _ending(step: Step) -> Vars:
     if outcome.lines:
         Display().display("\n".join(outcome.lines))
     if outcome.report and settings.report_file:
+        path = Path(settings.report_file).expanduser()
+        is_page = outcome.page and path.suffix.lower() == ".html"
+        text = TEMPLATES.page(step.state.purpose, outcome.page) if is_page else json.dumps(outcome.report, indent=2)
         try:
-            Path(settings.report_file).expanduser().write_text(json.dumps(outcome.report, indent=2) + "\n")
+            path.write_text(text + "\n", encoding="utf-8")
         except OSError as error:
             raise DnsError(f"The report cannot be written: {error}", "Correct cluster_dns_report_file.") from error
     return {"next": "findings" if outcome.report else "summary", "result": outcome.result, "report": outcome.report}

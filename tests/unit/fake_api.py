@@ -93,7 +93,7 @@ class FakeApi:
         self.logs: dict[str, str] = {}
         self.written: list[Ref] = []
         self.tunnels: list[Ref] = []
-        self.endpoint, self.caught_up_at = "fake", 0.0
+        self.endpoint = "fake"
         self._version = version
 
     def version(self) -> str:

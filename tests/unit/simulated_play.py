@@ -9,7 +9,7 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors 
 from ansible_collections.clusterdns.coredns.plugins.module_utils._dns import client
 from ansible_collections.clusterdns.coredns.plugins.module_utils._dns.results import Check, route_to, tally
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Obj
-from ansible_collections.clusterdns.coredns.plugins.module_utils._report.outcome import conclude
+from ansible_collections.clusterdns.coredns.plugins.module_utils._report.outcome import Outcome, conclude
 from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.engine import (
     Next,
     Returned,
@@ -23,10 +23,10 @@ from unit.fake_api import Connection
 class Play:
     """It has made its plan. Left anywhere, it is a run that was killed there."""
 
-    def __init__(self, cluster: Any, restoring: bool, check_mode: bool, variables: Obj) -> None:
+    def __init__(self, cluster: Any, purpose: str, check_mode: bool, variables: Obj) -> None:
         self._cluster = cluster
-        self._request = replace(cluster.site._request(restoring, variables), check_mode=check_mode)
-        self.state = State("restore" if restoring else "site", process_name(os.getpid()))
+        self._request = replace(cluster.site._request(purpose == "restore", variables), check_mode=check_mode)
+        self.state = State(purpose, process_name(os.getpid()))
         self.next = Next("run")
         self.diffs = self.turn().diffs
 
@@ -76,10 +76,13 @@ class Play:
             self.turn()
         return self
 
+    def outcome(self) -> Outcome:
+        return conclude(self.state, self._request.settings, self._request.check_mode)
+
     def closing_words(self) -> str:
         """The summary, or why the run fails."""
         try:
-            return "\n".join(conclude(self.state, self._request.settings, self._request.check_mode).result["summary"])
+            return "\n".join(self.outcome().result["summary"])
         except DnsError as error:
             return f"FAILED: {error}"
 

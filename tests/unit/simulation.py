@@ -3,18 +3,19 @@
 import contextlib
 import copy
 import itertools
-import json
 import math
 import socket
 import struct
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ansible_collections.clusterdns.coredns.plugins.module_utils._change import (
     cache_reload,
+    followers,
     lock,
     probe_pods,
     replacement,
@@ -22,10 +23,10 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._change import 
     rollout,
     temporary,
     waiting,
+    watch,
 )
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common import clock
-from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import ApiError
-from ansible_collections.clusterdns.coredns.plugins.module_utils._common.text import checksum
+from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import ApiError, DnsError
 from ansible_collections.clusterdns.coredns.plugins.module_utils._dns import client, locality
 from ansible_collections.clusterdns.coredns.plugins.module_utils._dns.metrics import MARKED_TYPE
 from ansible_collections.clusterdns.coredns.plugins.module_utils._dns.wire import TYPES
@@ -34,15 +35,20 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.merge imp
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import (
     Obj,
     Ref,
-    dig,
+    condition,
     labels_of,
     ref_of,
     without_server_fields,
 )
-from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.probe_pod import SELF_PORT
-from unit import builders
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.plan import Plan
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.probe_pod import MARK_PORTS, SELF_PORT
+from ansible_collections.clusterdns.coredns.plugins.module_utils._report.outcome import Outcome
+from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow import drill
+from unit import builders, simulated_controllers
 from unit.fake_api import Connection, FakeApi, stored
+from unit.simulated_controllers import Controllers, is_ready
 from unit.simulated_play import Play
+from unit.simulated_proxies import Proxies
 from unit.simulated_servers import Servers
 from unit.sites import Site, system
 
@@ -66,6 +72,13 @@ class Clock:
         self.elapsed, self._meanwhile = 1.0, meanwhile
         # Probes sleep in several threads.
         self.turn = threading.RLock()
+        self._repeated: list[Callable[[], None]] = []
+
+    def every(self, _seconds: float, call: Callable[[], None]) -> Callable[[], None]:
+        """Now, and twice in each second."""
+        self._repeated.append(call)
+        call()
+        return lambda: self._repeated.remove(call)
 
     def monotonic(self) -> float:
         return self.elapsed
@@ -74,8 +87,10 @@ class Clock:
 
     def sleep(self, seconds: float) -> None:
         with self.turn:
-            self.elapsed += max(seconds, 0.001)
+            before, self.elapsed = self.elapsed, self.elapsed + max(seconds, 0.001)
             self._meanwhile()
+        for call in list(self._repeated) if int(2 * before) < int(2 * self.elapsed) else ():
+            call()
 
     def now(self, _zone: object = None) -> datetime:
         return datetime(2026, 1, 1, tzinfo=UTC) + timedelta(seconds=self.elapsed)
@@ -88,20 +103,22 @@ class LiveCluster(FakeApi):
     def __init__(self, site: Site, monkeypatch: Any) -> None:
         super().__init__(site.version)
         self.site, self.optional_kinds = site, site.optional_kinds
-        self.servers = Servers(self)
-        self.clock, self._serial = Clock(self._reconcile), itertools.count(1)
+        self.servers, self.controllers, self.proxies = Servers(self), Controllers(self), Proxies(self)
+        self.clock, self.serial = Clock(self._reconcile), itertools.count(1)
         timed = (waiting, rollout, lock, client, locality, probe_pods, replacement, retirement, temporary, cache_reload)
-        for module in timed:
+        for module in (*timed, followers, watch):
             monkeypatch.setattr(module, "time", self.clock)
+        for module in watch, drill:
+            monkeypatch.setattr(module, "every", self.clock.every)
+        monkeypatch.setattr(watch, "in_background", _at_once)
         monkeypatch.setattr(clock, "datetime", self.clock)
         # Says why the scheduler has no place for a pod, if it has none.
         self.obstacle: Callable[[Obj], str] = lambda _pod: ""
         # Says why the API denies a pod, if it does; and whether the pods of a node get no answer.
         self.denial: Callable[[Obj], str] = lambda _pod: ""
         self.has_no_dns: Callable[[str], bool] = lambda _node: False
-        # Whether a node's pods ask the replica beside them, and how many marked queries each node's replicas have had.
-        self.routes_locally: Callable[[str], bool] = lambda _node: True
-        self._marked: Counter[str] = Counter()
+        # Whether a DNS pod fails the queries that reach it through the DNS Service.
+        self.is_faulty: Callable[[Obj], bool] = lambda _pod: False
         # The pods that exited while queries still came to them, and the fewest that were ever in the Service.
         self.cut_off: list[str] = []
         self.fewest_serving = 0
@@ -111,7 +128,7 @@ class LiveCluster(FakeApi):
         self._born: dict[str, float] = {}
         self._status_due: dict[str, float] = {}
         for obj in site.api().objects.values():
-            if obj["kind"] != "Pod":
+            if obj["kind"] not in ("Pod", *simulated_controllers.KINDS):
                 self.create(obj)
         self.settle()
 
@@ -119,7 +136,9 @@ class LiveCluster(FakeApi):
         before, obj = self.objects.get(ref_of(obj), {}), stored(copy.deepcopy(obj))
         if obj["kind"] == "Pod" and not before and (denial := self.denial(obj)):
             raise ApiError(403, denial)
-        metadata, earlier, serial = obj["metadata"], before.get("metadata", {}), str(next(self._serial))
+        if obj["kind"] == "Service":
+            obj["spec"].setdefault("clusterIP", "10.96.0.99")
+        metadata, earlier, serial = obj["metadata"], before.get("metadata", {}), str(next(self.serial))
         metadata["uid"], metadata["resourceVersion"] = earlier.get("uid", serial), serial
         metadata["creationTimestamp"] = earlier.get("creationTimestamp", self.clock.stamp())
         metadata["generation"] = earlier.get("generation", 0) + (before.get("spec") != obj.get("spec"))
@@ -128,14 +147,21 @@ class LiveCluster(FakeApi):
         return result
 
     def delete(self, ref: Ref, **options: Any) -> None:
-        pod = self.objects.get(ref) if ref.kind == "Pod" else None
+        obj = self.objects.get(ref)
         super().delete(ref, **options)
-        if pod:
-            self._stop(pod, options.get("gracePeriodSeconds", STOP_SECONDS))
+        if obj and ref.kind == "Pod":
+            self._stop(obj, options.get("gracePeriodSeconds", STOP_SECONDS))
         self._watch()
-        if ref == names.DAEMON_SET and options.get("propagationPolicy") != "Orphan":
-            for each in self._owned_by("DaemonSet"):
-                self.delete(ref_of(each))
+        for pod in self.controllers.pods_of(obj) if obj and ref.kind in ("DaemonSet", "ReplicaSet") else ():
+            pod["metadata"]["ownerReferences"] = []
+            if options.get("propagationPolicy") != "Orphan":
+                self.delete(ref_of(pod))
+
+    def bind(self, pod: Ref, node: str) -> None:
+        self.objects[pod]["spec"]["nodeName"] = node
+
+    def evict(self, pod: Ref) -> None:
+        self.delete(pod)
 
     def patch_status(self, ref: Ref, status: Obj) -> None:
         super().patch_status(ref, status)
@@ -144,28 +170,39 @@ class LiveCluster(FakeApi):
 
     @contextlib.contextmanager
     def tunnel(self, pod: Ref, port: int) -> Iterator[Connection]:
-        with self.clock.turn:
-            spec, is_probe = (
-                self.objects[pod]["spec"],
-                labels_of(self.objects[pod]).get(names.TEMPORARY_LABEL) == "probe",
-            )
-            config = names.CONFIG_MAP if is_probe else system("ConfigMap", spec["volumes"][0]["configMap"]["name"])
-            corefile = self.objects[config]["data"]["Corefile"]
-            fails = is_probe and (port == SELF_PORT or not self.serving or self.has_no_dns(spec["nodeName"]))
-            self.tunnels.append(pod)
+        if pod not in self.objects:
+            raise DnsError(f"The API could not forward a port of {pod}: it is not there")
+        self.tunnels.append(pod)
 
         def reply(sent: bytes) -> bytes:
-            if not (is_probe or port == 53):
-                return b"HTTP/1.0 200 OK\r\n\r\n" + self.metrics(spec["nodeName"], corefile).encode()
             with self.clock.turn:
-                is_marked = int.from_bytes(sent[-4:-2]) == TYPES[MARKED_TYPE]
-                self._marked[spec["nodeName"]] += is_marked and self.routes_locally(spec["nodeName"])
-            return self.answer(sent, corefile, fails)
+                if not (asked := self.objects.get(pod)):
+                    return b""
+                if sent.startswith(b"GET"):
+                    return b"HTTP/1.0 200 OK\r\n\r\n" + self.metrics(pod.name, self._corefile_of(asked)).encode()
+                if labels_of(asked).get(names.TEMPORARY_LABEL) in (names.PROBE, names.DRILL):
+                    asked = self._pass_on(sent, asked["spec"]["nodeName"], port)
+                corefile = self._corefile_of(asked or {})
+            return self.answer(sent, corefile, not asked)
 
         yield Connection(reply)
 
-    def metrics(self, node: str, _corefile: str) -> str:
-        return f'coredns_dns_requests_total{{type="{MARKED_TYPE}"}} {self._marked[node]}\n'
+    def _pass_on(self, sent: bytes, node: str, port: int) -> Obj | None:
+        """The pod that answers a probe pod's query, if one does."""
+        if port == SELF_PORT or self.has_no_dns(node):
+            return None
+        is_marked = int.from_bytes(sent[-4:-2]) == TYPES[MARKED_TYPE]
+        pod = self.proxies.deliver(node, port, MARKED_TYPE if is_marked else "A")
+        return None if pod and port not in MARK_PORTS and self.is_faulty(pod) else pod
+
+    def _corefile_of(self, pod: Obj) -> str:
+        mounted = [each["configMap"]["name"] for each in pod.get("spec", {}).get("volumes", []) if "configMap" in each]
+        config = self.objects.get(system("ConfigMap", "".join(mounted[:1]))) or self.objects[names.CONFIG_MAP]
+        return str(config["data"]["Corefile"])
+
+    def metrics(self, pod: str, _corefile: str) -> str:
+        counts = {kind: self.proxies.queries[pod, kind] for kind in ("A", MARKED_TYPE)}
+        return "".join(f'coredns_dns_requests_total{{proto="udp",type="{x}"}} {n}\n' for x, n in counts.items())
 
     def answer(self, sent: bytes, corefile: str, fails: bool) -> bytes:
         address = self.objects[Ref("Service", "kubernetes", "default")]["spec"]["clusterIP"]
@@ -188,7 +225,7 @@ class LiveCluster(FakeApi):
 
     @property
     def serving(self) -> list[Obj]:
-        return [pod for pod in self.pods if labels_of(pod).get("k8s-app") == "kube-dns" and _is_ready(pod)]
+        return [pod for pod in self.pods if labels_of(pod).get("k8s-app") == "kube-dns" and is_ready(pod)]
 
     @property
     def placement(self) -> Counter[str]:
@@ -209,7 +246,8 @@ class LiveCluster(FakeApi):
         return alive + [ref for ref in (names.UNDO, names.LOCK) if ref in self.objects]
 
     def snapshot(self) -> dict[Ref, Obj]:
-        return {ref: without_server_fields(obj) for ref, obj in self.objects.items() if ref.kind != "Pod"}
+        passing = ("Pod", *simulated_controllers.KINDS)
+        return {ref: without_server_fields(obj) for ref, obj in self.objects.items() if ref.kind not in passing}
 
     def edit(self, ref: Ref, patch: Obj) -> None:
         """As somebody else would."""
@@ -223,8 +261,18 @@ class LiveCluster(FakeApi):
     def connect(self) -> "LiveCluster":
         return self
 
+    def retirer(self, plan: Plan, waiter: waiting.Waiter) -> retirement.Retirer:
+        """For a test of one part of a change. It has no probe pods."""
+        pods = probe_pods.ProbePods(self, waiter, plan.network, names.NAMESPACE, {}, {}, "")
+        return retirement.Retirer(
+            self, waiter, plan, followers.Followers(self, waiter, plan, pods, [], followers.Oversight())
+        )
+
     def start(self, restoring: bool = False, check_mode: bool = False, **variables: Any) -> Play:
-        return Play(self, restoring, check_mode, variables)
+        return Play(self, "restore" if restoring else "site", check_mode, variables)
+
+    def drill(self, check_mode: bool = False, **variables: Any) -> Outcome:
+        return Play(self, "drill", check_mode, variables).to_the_end().outcome()
 
     def run(self, restoring: bool = False, **variables: Any) -> Play:
         return self.start(restoring, **variables).to_the_end()
@@ -236,7 +284,8 @@ class LiveCluster(FakeApi):
 
     def _stop(self, pod: Obj, grace: float) -> None:
         name, lingers = pod["metadata"]["name"], grace >= PROXY_SECONDS and "lameduck" in self.corefile
-        if not lingers and self.clock.elapsed - self._last_served.get(name, -math.inf) < PROXY_SECONDS:
+        is_recent = self.clock.elapsed - self._last_served.get(name, -math.inf) < PROXY_SECONDS
+        if (is_recent and not lingers) or self.proxies.depend_on(pod):
             self.cut_off.append(name)
         if grace:
             self.objects[ref_of(pod)] = merge(pod, {"metadata": {"deletionTimestamp": self.clock.stamp(grace)}})
@@ -247,27 +296,20 @@ class LiveCluster(FakeApi):
         self._watch()
         for pod in self.pods:
             self._run_pod(pod)
-        if deployment := self.objects.get(names.DEPLOYMENT):
-            self._roll_deployment(deployment)
-        if daemon_set := self.objects.get(names.DAEMON_SET):
-            self._roll_daemon_set(daemon_set)
+        self.controllers.reconcile()
         self._watch()
 
     def _run_pod(self, pod: Obj) -> None:
-        """The scheduler and the kubelet, and the ReplicaSet, which owns the pods that bear its label."""
+        """The scheduler and the kubelet."""
         metadata, spec = pod["metadata"], pod["spec"]
         if "deletionTimestamp" in metadata:
             if metadata["deletionTimestamp"] <= self.clock.stamp():
                 del self.objects[ref_of(pod)]
             return
-        if _owner(pod) == "ReplicaSet" and names.REVISION_LABEL not in labels_of(pod):
-            del metadata["ownerReferences"]
-        elif revision := labels_of(pod).get(names.REVISION_LABEL):
-            metadata["ownerReferences"] = [{"kind": "ReplicaSet", "name": f"coredns-{revision}"}]
         if "nodeName" not in spec:
             if reason := self.obstacle(pod):
-                condition = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": reason}
-                pod["status"] = {"phase": "Pending", "conditions": [condition]}
+                refusal = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": reason}
+                pod["status"] = {"phase": "Pending", "conditions": [refusal]}
                 return
             peers = Counter(each["spec"].get("nodeName") for each in self.pods if labels_of(each) == labels_of(pod))
             spec["nodeName"] = min((node.name for node in self.site.nodes), key=peers.__getitem__)
@@ -276,84 +318,14 @@ class LiveCluster(FakeApi):
         reason = "ImagePullBackOff" if spec["containers"][0]["image"] == MISSING_IMAGE else starting
         if self.clock.elapsed < self._status_due.get(metadata["name"], 0):
             return
+        gate = condition(pod, names.GATE)
         pod["status"] = builders.pod("", "", reason)["status"] | {"podIPs": [{"ip": "10.244.0.1"}]}
         if spec.get("readinessGates"):
-            pod["status"]["conditions"][0]["status"] = "False"
-
-    def _roll_deployment(self, deployment: Obj) -> None:
-        count, amounts = deployment["spec"]["replicas"], deployment["spec"]["strategy"]["rollingUpdate"]
-        surge = _amount(amounts.get("maxSurge", "25%"), count, math.ceil)
-        unavailable = _amount(amounts.get("maxUnavailable", "25%"), count, math.floor)
-        (new, old), self._replica_failure = self._generations(deployment, "ReplicaSet"), []
-        for _pod in range(min(count - len(new), count + surge - len(new) - len(old))):
-            self._make_pod(deployment)
-        spare = sum(map(_is_ready, new + old)) - (count - unavailable)
-        ready = list(filter(_is_ready, old))
-        for pod in [
-            *sorted(new, key=_is_ready, reverse=True)[count:],
-            *itertools.filterfalse(_is_ready, old),
-            *ready[: max(spare, 0)],
-        ]:
-            self.delete(ref_of(pod))
-        new, old = self._generations(deployment, "ReplicaSet")
-        deployment["status"] = {
-            "observedGeneration": deployment["metadata"]["generation"],
-            "replicas": len(new + old),
-            "updatedReplicas": len(new),
-            "availableReplicas": sum(map(_is_ready, new + old)),
-            "conditions": self._replica_failure,
-        }
-
-    def _roll_daemon_set(self, daemon_set: Obj) -> None:
-        new, old = self._generations(daemon_set, "DaemonSet")
-        placed = {pod["spec"]["nodeName"]: _is_ready(pod) for pod in new}
-        for node in (node for node in self.site.nodes if node.name not in placed):
-            self._make_pod(daemon_set, nodeName=node.name)
-        for pod in (pod for pod in old if placed.get(pod["spec"]["nodeName"]) or not _is_ready(pod)):
-            self.delete(ref_of(pod))
-        daemon_set["status"] = {
-            "observedGeneration": daemon_set["metadata"]["generation"],
-            "desiredNumberScheduled": len(self.site.nodes),
-            "currentNumberScheduled": len(self.site.nodes),
-            "updatedNumberScheduled": len(new),
-            "numberAvailable": sum(placed.values()),
-        }
-
-    def _owned_by(self, kind: str) -> list[Obj]:
-        return [pod for pod in self.pods if _owner(pod) == kind and "deletionTimestamp" not in pod["metadata"]]
-
-    def _generations(self, workload: Obj, owner: str) -> tuple[list[Obj], list[Obj]]:
-        pods, prefix = self._owned_by(owner), f"coredns-{_revision(workload)}-"
-        new = [pod for pod in pods if pod["metadata"]["name"].startswith(prefix)]
-        return new, [pod for pod in pods if pod not in new]
-
-    def _make_pod(self, workload: Obj, **spec: Any) -> None:
-        template, revision = workload["spec"]["template"], _revision(workload)
-        own: Obj = {"ownerReferences": [{"kind": "DaemonSet", "name": "coredns"}]}
-        if workload["kind"] == "Deployment":
-            owner = {"kind": "ReplicaSet", "name": f"coredns-{revision}"}
-            own = {"ownerReferences": [owner], "labels": {names.REVISION_LABEL: revision}}
-        own["generateName"] = f"coredns-{revision}-"
-        ref = system("Pod", f"coredns-{revision}-{next(self._serial)}")
-        try:
-            self.create(ref.new(metadata=merge(template["metadata"], own), spec=template["spec"] | spec))
-        except ApiError as error:
-            self._replica_failure = [{"type": "ReplicaFailure", "message": error.cause}]
+            pod["status"]["conditions"][0]["status"] = gate.get("status", "False")
+            pod["status"]["conditions"] += filter(None, [gate])
 
 
-def _is_ready(pod: Obj) -> bool:
-    conditions = dig(pod, "status", "conditions", default=[])
-    return "deletionTimestamp" not in pod["metadata"] and {"type": "Ready", "status": "True"} in conditions
-
-
-def _owner(pod: Obj) -> str:
-    owners = pod["metadata"].get("ownerReferences", [])
-    return next((each["kind"] for each in owners if each["name"].startswith("coredns")), "")
-
-
-def _revision(workload: Obj) -> str:
-    return checksum(json.dumps(workload["spec"]["template"], sort_keys=True))[:8]
-
-
-def _amount(value: int | str, count: int, rounded: Callable[[float], int]) -> int:
-    return rounded(count * int(value[:-1]) / 100) if isinstance(value, str) else value
+def _at_once(call: Callable[[], Any]) -> Future[Any]:
+    outcome: Future[Any] = Future()
+    outcome.set_result(call())
+    return outcome

@@ -1,4 +1,4 @@
-"""Tries a changed Corefile, image or pod template on one pod outside the Service."""
+"""Tries a changed Corefile, image or pod template on one pod, which begins outside the Service."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from .._common.clock import seconds_since
 from .._common.errors import ApiError, DnsError
 from .._dns.client import Question
 from .._dns.results import Check, Route
+from .._kube import names
 from .._kube import pods as pod_state
 from .._kube.api import Api
 from .._kube.dns_refs import USUAL, DnsRefs
@@ -35,8 +36,12 @@ MOST_NODES = 3
 _SPARE_SECONDS = 300
 
 
-class NoRoom(Exception):
-    """The canary may not or cannot run, which says nothing against the change."""
+class NoCanary(Exception):
+    """The change is to go on without one."""
+
+
+class NoRoom(NoCanary):
+    """It may not or cannot run there, which says nothing against the change."""
 
 
 @dataclass(frozen=True)
@@ -47,12 +52,18 @@ class Trial:
     questions: Sequence[Question]
     nodes: Sequence[str]
     refs: DnsRefs = USUAL
+    # Whether it must pass those before it may serve.
+    is_examined: bool = True
     # Is called with the pod's node, while the pod starts.
     meanwhile: Callable[[str], object] = lambda _node: None
     # Gets the pod and its port, and raises what speaks against it.
     judge: Callable[[Ref, int], None] = lambda _pod, _port: None
     # Words on what may be in the way of questions that have failed.
     explain: Callable[[Sequence[Question]], str] = lambda _questions: ""
+    # Gets the pod when nothing has spoken against it.
+    serve: Callable[[Obj], None] = lambda _pod: None
+    # Frees a share of a quota that has denied it, if it can.
+    make_room: Callable[[], object] = lambda: None
 
 
 def run_canary(api: Api, waiter: Waiter, trial: Trial) -> str:
@@ -72,13 +83,19 @@ def run_canary(api: Api, waiter: Waiter, trial: Trial) -> str:
                 return _try(api, waiter, trial, without_requests(pod) if attempt else pod)
             except NoRoom as error:
                 reason = str(error)
+                if "exceeded quota" in reason:
+                    trial.make_room()
             finally:
-                delete_if(api, ref, gracePeriodSeconds=GRACE_SECONDS)
+                delete_if(api, ref, _has_not_served, gracePeriodSeconds=GRACE_SECONDS)
         raise NoRoom(reason)
     except DnsError as error:
         raise DnsError(f"The canary pod failed, so the change was not made: {error.cause}", error.remedy) from error
     finally:
         delete_if(api, config_ref)
+
+
+def _has_not_served(pod: Obj) -> bool:
+    return labels_of(pod).get(names.TEMPORARY_LABEL) == names.CANARY
 
 
 def _try(api: Api, waiter: Waiter, trial: Trial, pod: Obj) -> str:
@@ -99,8 +116,23 @@ def _try(api: Api, waiter: Waiter, trial: Trial, pod: Obj) -> str:
         api.create_once(pod)
     except ApiError as error:
         raise NoRoom(error.cause) if error.is_denial else error from None
-    trial.meanwhile(pod_state.node_of(pod))
-    waiter.until(look, "The canary's start")
+    if trial.is_examined:
+        trial.meanwhile(pod_state.node_of(pod))
+    try:
+        waiter.until(look, "The canary's start")
+    except DnsError as error:
+        if trial.is_examined:
+            raise
+        # The rollout will say so too, and a pod that does not start harms nobody.
+        raise NoCanary(error.cause) from error
+    if trial.is_examined:
+        _examine(api, waiter, trial, pod, look)
+    loaded = loaded_corefile(api, pod)
+    trial.serve(api.get(ref) or pod)
+    return loaded
+
+
+def _examine(api: Api, waiter: Waiter, trial: Trial, pod: Obj, look: Callable[[], Progress]) -> None:
     waiter.sleep(TRIAL_SECONDS)
     try:
         failed = _failed_queries(api, waiter, trial, pod)
@@ -111,8 +143,7 @@ def _try(api: Api, waiter: Waiter, trial: Trial, pod: Obj) -> str:
         waiter.sleep(1)
         look()
         raise objection(failed, trial.explain)
-    trial.judge(ref, dns_port(trial.service, pod["spec"]))
-    return loaded_corefile(api, pod)
+    trial.judge(ref_of(pod), dns_port(trial.service, pod["spec"]))
 
 
 def _remedy(api: Api, trial: Trial, pod: Obj) -> str:

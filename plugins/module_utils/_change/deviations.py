@@ -39,9 +39,11 @@ def loaded_corefiles(api: Api, pods: Sequence[Obj]) -> set[str]:
     return {loaded_corefile(api, pod) for pod in pods[:MOST_LOGS]} - {""}
 
 
+def has_variables(corefile: str) -> bool:
+    """Then it may rightly differ from pod to pod."""
+    return "{$" in corefile or "{%" in corefile
+
+
 def have_other_corefile(api: Api, plan: Plan, pods: Sequence[Obj], expected: str) -> bool:
     """Whether the pods have loaded a Corefile that differs from the expected one, or from each other's."""
-    # With variables in it, a Corefile may rightly differ from pod to pod.
-    if "{$" in plan.corefile or "{%" in plan.corefile:
-        return False
-    return len({expected, *loaded_corefiles(api, pods)} - {""}) > 1
+    return not has_variables(plan.corefile) and len({expected, *loaded_corefiles(api, pods)} - {""}) > 1

@@ -13,10 +13,11 @@ from .._kube import names
 from .._kube import pods as pod_state
 from .._kube.api import Api
 from .._kube.marks import delete_if
+from .._kube.nodes import Node
 from .._kube.objects import Obj, Ref, condition, name_of, ref_of
-from .._kube.progress import Progress, progress
+from .._kube.progress import Progress, has_no_old_pods, progress
 from .._kube.selectors import as_query
-from .._kube.strategy import Strategy, is_crowded_out
+from .._kube.strategy import Strategy, is_crowded_out, room_for
 from .._observe.reading import read_nodes
 from .waiting import Waiter
 
@@ -27,8 +28,9 @@ RETRY_SECONDS = 1
 
 
 class Rollout:
-    def __init__(self, api: Api, ref: Ref, waiter: Waiter) -> None:
-        self._api, self._ref, self._waiter = api, ref, waiter
+    def __init__(self, api: Api, ref: Ref, waiter: Waiter, helps: bool = True) -> None:
+        self._api, self._ref, self._waiter, self._helps = api, ref, waiter, helps
+        self._nodes: list[Node] = []
         self._lost_nodes: set[str] = set()
         self._nodes_read = float("-inf")
         self._crowded_since: float | None = None
@@ -43,10 +45,12 @@ class Rollout:
 
         def look() -> Progress:
             workload, pods = self._read()
-            watch(workload, [pod for pod in pods if pod_state.node_of(pod) not in self._lost_nodes])
-            self._free_if_stuck(workload, pods)
-            self._reschedule_repelled(workload, pods)
-            found = progress(workload, pods, self._lost_nodes)
+            out_of_reach = self._out_of_reach(workload, pods)
+            watch(workload, [pod for pod in pods if pod_state.node_of(pod) not in out_of_reach])
+            if self._helps:
+                self._free_if_stuck(workload, pods)
+                self._reschedule_repelled(workload, pods)
+            found = progress(workload, pods, out_of_reach)
             if found.done and for_old_pods and any(map(self._is_leaving, pods)):
                 return dataclasses.replace(found, done=False, obstacle="old pods are still stopping")
             return found
@@ -59,13 +63,23 @@ class Rollout:
 
     def _read(self) -> tuple[Obj, list[Obj]]:
         if time.monotonic() - self._nodes_read > NODE_POLL_SECONDS:
-            self._lost_nodes = {node.name for node in read_nodes(self._api) if not node.ready}
+            self._nodes = read_nodes(self._api)
+            self._lost_nodes = {node.name for node in self._nodes if not node.ready}
             self._nodes_read = time.monotonic()
         workload = self._api.get(self._ref)
         if workload is None:
             raise DnsError(f"{self._ref} was deleted during its rollout.")
         pods = self._api.find("Pod", self._ref.namespace, _selector_of(workload))
         return workload, [pod for pod in pods if pod_state.belongs_to(pod, workload)]
+
+    def _out_of_reach(self, workload: Obj, pods: list[Obj]) -> set[str]:
+        """The lost nodes. Once the others have no room left, the pods without a node are waiting for those too."""
+        room = room_for(workload["spec"]["template"], [node for node in self._nodes if node.ready])
+        placed = [
+            pod for pod in pods if pod_state.is_active(pod) and pod_state.node_of(pod) not in {"", *self._lost_nodes}
+        ]
+        is_full = self._lost_nodes and room and has_no_old_pods(workload) and len(placed) >= room.places
+        return self._lost_nodes | ({""} if is_full else set())
 
     def _is_leaving(self, pod: Obj) -> bool:
         return pod_state.stops_soon(pod) and pod_state.node_of(pod) not in self._lost_nodes

@@ -1,4 +1,4 @@
-"""The canary and the probe pods exist only during a run."""
+"""The canary, the probe pods and the mark exist only during a run."""
 
 from __future__ import annotations
 

@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._common.clock import seconds_since
 from .._common.errors import DnsError
 from .._common.threads import side_by_side
 from .._dns.client import MOST_TRIES, Question, ask_over_stream, look_up
@@ -21,14 +20,11 @@ from .._dns.prober import Sender, probe
 from .._dns.resolvers import joined
 from .._dns.results import PathFacts, Replica, Result, Route, latency, losses, replica_route, route_to, tally
 from .._dns.wire import Reply
-from .._kube import pods as pod_state
-from .._kube.marks import delete_if
-from .._kube.objects import Obj, ref_of
+from .._kube.objects import Obj
 from .._observe.port_forward import MOST_REPLICAS, TIMEOUT_SECONDS, ask_pod, http_get
 from .._observe.vitals import failed_addresses, read_log
-from .._plan.probe_pod import CONTAINER, LIFE_SECONDS, SELF_PORT, forward, probe_pod, routes
+from .._plan.probe_pod import CONTAINER, SELF_PORT, forward, probe_pod, routes
 from .probe_pods import ProbePods
-from .temporary import GRACE_SECONDS
 
 REPEATS = 24
 _MOST_REMOTE_REPLICAS = 8
@@ -48,12 +44,6 @@ class TracingPods(ProbePods):
     @property
     def _replicas(self) -> list[Replica]:
         return self._request["replicas"]
-
-    def remove_abandoned(self) -> None:
-        """Removes the pods of a killed diagnosis. A living run's are younger, and still run."""
-        for pod in self._present().values():
-            if pod_state.has_ended(pod) or seconds_since(pod["metadata"]["creationTimestamp"]) > LIFE_SECONDS:
-                delete_if(self._api, ref_of(pod), gracePeriodSeconds=GRACE_SECONDS)
 
     def _hops(self, node: str) -> list[Route]:
         """Each with the port that takes the queries for it. A node's are the same each time."""
@@ -80,7 +70,7 @@ class TracingPods(ProbePods):
         tries = sender.ask((direct * REPEATS)[:REPEATS]) if losses(repeats) else []
         is_harmed = bool(losses(repeats)) or any(each.error for each in checks if each.question.kind == "service")
         lost_replies = is_harmed and any(each.replica_node == node for each in working) and self._loses_replies(node)
-        log = read_log(self._api, self._ref(node), CONTAINER)
+        log = read_log(self._api, self.ref(node), CONTAINER)
         times = [float(took) * 1000 for name, took in _TIMED.findall(log) if name == f"{cluster.name}."]
         path: PathFacts = {
             "latency": latency(times),
@@ -93,7 +83,7 @@ class TracingPods(ProbePods):
         return {**tally(node, checks, repeats), "path": path}
 
     def _send(self, node: str, port: int, question: Question) -> Reply:
-        with self._api.tunnel(self._ref(node), port) as connection:
+        with self._api.tunnel(self.ref(node), port) as connection:
             return ask_over_stream(connection, question, TIMEOUT_SECONDS)
 
     def _loses_replies(self, node: str) -> bool:
@@ -121,14 +111,14 @@ class FreshReplicas(ProbePods):
 
     def _pod(self, node: str) -> Obj:
         counted = f"    prometheus 127.0.0.1:{METRICS_PORT}\n{forward(_OWN, 'round_robin')}"
-        return probe_pod(self._ref(node), node, self._source, {_OWN.port: counted}, dns_policy="Default")
+        return probe_pod(self.ref(node), node, self._source, {_OWN.port: counted}, dns_policy="Default")
 
     def _ask_one(self, node: str, questions: Sequence[Question]) -> Any:
         """An entry of Evidence.fresh_replicas, and no Result."""
         try:
-            checks = ask_pod(self._api, self._ref(node), _OWN, list(questions) * 3)
-            counted = by_upstream(http_get(self._api, self._ref(node), METRICS_PORT, "/metrics"))
+            checks = ask_pod(self._api, self.ref(node), _OWN, list(questions) * 3)
+            counted = by_upstream(http_get(self._api, self.ref(node), METRICS_PORT, "/metrics"))
         except DnsError as error:
             return {"problem": error.cause}
-        asked = {*counted, *failed_addresses(read_log(self._api, self._ref(node), CONTAINER))}
+        asked = {*counted, *failed_addresses(read_log(self._api, self.ref(node), CONTAINER))}
         return {"resolvers": sorted(asked), "answers": not any(each.error for each in checks)}

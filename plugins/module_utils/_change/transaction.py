@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
 
 from .._common.clock import timestamp
 from .._common.errors import DnsError
@@ -13,16 +14,19 @@ from .._kube import pods as pod_state
 from .._kube.annex import is_annex
 from .._kube.api import Api
 from .._kube.marks import delete_if, is_marked, marked, takes_our_name
-from .._kube.merge import Whole, merge, put
+from .._kube.merge import put
 from .._kube.nodes import Node
 from .._kube.objects import Obj, Ref, dig, name_of, ref_of, without_server_fields
-from .._kube.strategy import for_deployment, without_repulsion
+from .._kube.strategy import without_repulsion
 from .._observe.reading import read_nodes, read_objects, read_pods
 from .._plan.plan import Plan
-from . import records, retirement
+from . import records
 from .cache_reload import await_reload
-from .deviations import deviates, have_other_corefile, loaded_corefile, loaded_corefiles
+from .detaching import Change
+from .deviations import deviates, has_variables, have_other_corefile, loaded_corefile, loaded_corefiles
+from .followers import Followers
 from .replacement import Replacer
+from .retirement import Retirer
 from .rollout import Rollout, touch
 from .undo import Health, Undo
 from .waiting import Waiter
@@ -34,13 +38,21 @@ def _is_policy(ref: Ref) -> bool:
     return ref.kind in names.POLICY_KINDS
 
 
+class Before(NamedTuple):
+    """The pods from before the change, the checksums of the Corefiles that they had loaded, and the canary's."""
+
+    pods: Collection[str]
+    corefiles: Collection[str]
+    tried_corefile: str
+
+
 class Transaction:
-    def __init__(self, api: Api, waiter: Waiter, plan: Plan, old_pods: Collection[str], tried_corefile: str) -> None:
+    def __init__(self, api: Api, waiter: Waiter, plan: Plan, followers: Followers, before: Before) -> None:
         self._api, self._waiter, self._plan, self._refs = api, waiter, plan, plan.refs
-        self._replacer = Replacer(api, waiter, plan, old_pods)
+        self.retirer = Retirer(api, waiter, plan, followers)
+        self._replacer = Replacer(api, waiter, plan.refs, self.retirer)
         self._restart_time, self._resumes = "", False
-        # The pods from before the change, and the checksum of the Corefile that the canary has loaded.
-        self._old_pods, self.tried_corefile = old_pods, tried_corefile
+        self._old_pods, self._old_corefiles, self.tried_corefile = before
 
     def open(self, health: Health, renews: bool) -> Health:
         """Save the last good state. Returns the health of that, which is a killed run's if it has left its change."""
@@ -80,10 +92,6 @@ class Transaction:
         return notes + (self._replacer.rebalance() if rebalances else [])
 
     def _write(self) -> None:
-        # A kubelet that lags gives new pods the old Corefile. The wait comes first, or the old pods would reload the
-        # new one meanwhile, which takes them out of the Service for seconds.
-        if self._plan.corefile not in ("", self._corefile()):
-            self._replacer.let_nodes_catch_up()
         plan, nodes = self._plan, read_nodes(self._api)
         before, after = (dig(obj, "data", default={}) for obj in self._write_supporting(nodes)[self._refs.config])
         if before | {"Corefile": ""} != after | {"Corefile": ""}:
@@ -94,7 +102,18 @@ class Transaction:
         if plan.serving == self._refs.daemon_set:
             self._let_daemon_set_in()
         self._replacer.converge(plan.serving, functools.partial(self._target, plan.serving, nodes))
+        if self.tried_corefile and not has_variables(plan.corefile):
+            self._renew_pods_with(set(self._old_corefiles) - {self.tried_corefile})
         self._write_caches(plan.scope, plan.converged)
+
+    def _renew_pods_with(self, corefiles: Collection[str], others: Collection[Ref] = ()) -> None:
+        """A kubelet that lags starts new pods on an earlier Corefile."""
+
+        def is_outdated(pod: Obj) -> bool:
+            is_new = name_of(pod) not in self._old_pods
+            return ref_of(pod) in others or bool(is_new and corefiles and loaded_corefile(self._api, pod) in corefiles)
+
+        self._replacer.renew(is_outdated)
 
     def _write_caches(
         self, refs: Iterable[Ref], target: Callable[[Ref, Obj | None], Obj | None], is_undo: bool = False
@@ -117,12 +136,9 @@ class Transaction:
     def _new_pods(self) -> list[Obj]:
         return [pod for pod in self._pods() if pod_state.is_ready(pod) and name_of(pod) not in self._old_pods]
 
-    def deviations(self) -> list[Ref]:
+    def deviations(self, committed: bool = False) -> list[Ref]:
         """The objects that are not as planned. Pods that have loaded another Corefile count as its ConfigMap."""
-        return self._with_loaded_corefile(self._deviating_objects(committed=False))
-
-    def _with_loaded_corefile(self, found: list[Ref]) -> list[Ref]:
-        config = self._refs.config
+        found, config = self._deviating_objects(committed), self._refs.config
         if config not in found and have_other_corefile(self._api, self._plan, self._new_pods(), self.tried_corefile):
             return [*found, config]
         return found
@@ -137,17 +153,13 @@ class Transaction:
         """Apply again what another writer has changed meanwhile. Returns a note if so."""
         repaired: list[Ref] = []
         for attempt in range(MOST_REPAIRS + 1):
-            objects = self._deviating_objects(committed)
-            if not (found := self._with_loaded_corefile(objects)):
+            if not (found := self.deviations(committed)):
                 break
             if attempt == MOST_REPAIRS:
                 raise DnsError(
                     f"Another writer keeps changing {listing(map(str, found))}, so it is not as planned.",
                     "Stop that writer, which `kubectl get --show-managed-fields` names, and run again.",
                 )
-            if not objects:
-                # Every object is right, so the kubelets may lag, from an absence of the API that this run has not seen.
-                self._replacer.wait_out_lag()
             if self._refs.config in found:
                 # The new pods are the measure now: an import may have changed since the canary.
                 self._restart_time, self.tried_corefile = timestamp(), ""
@@ -236,7 +248,8 @@ class Transaction:
         if self._refs.autoscaler in made:
             delete_if(api, self._refs.autoscaler)
         corefile, exposed = self._corefile(), list(map(ref_of, read_pods(api, self._refs)))
-        failed = loaded_corefiles(api, self._new_pods())
+        failed = loaded_corefiles(api, self._new_pods()).difference(self._old_corefiles)
+        self.retirer.turn_back(self._old_pods)
         for ref in filter(self._is_supporting, undo.saved):
             api.update(ref, functools.partial(undo.taken_back, ref))
         if self._refs.daemon_set in undo.saved and not takes_our_name(api.get(self._refs.daemon_set)):
@@ -245,19 +258,11 @@ class Transaction:
             serves = dig(api.get(self._refs.deployment), "spec", "replicas")
             if serves and self._refs.daemon_set in made and without_repulsion(undo.saved[self._refs.deployment]):
                 self._replacer.remove_daemon_set()
-            try:
-                self._roll_back_deployment(undo)
-            except DnsError:
-                # With no replacement to be had, the old pods stay, and they need an owner.
-                if not (detached := retirement.detached_pods(api, self._refs)):
-                    raise
-                retirement.reattach(api, detached, self._refs)
-                self._replacer.wait(self._refs.deployment)
-                self._roll_back_deployment(undo)
+            self._roll_back_deployment(functools.partial(undo.taken_back, self._refs.deployment))
         self._remove(made)
         if self._corefile() != corefile:
             # Pods from before the change may have reloaded its Corefile, and would keep that for minutes.
-            self._replacer.renew(lambda pod: ref_of(pod) in exposed or loaded_corefile(api, pod) in failed)
+            self._renew_pods_with(failed, exposed)
             self._refresh_volumes()
         self._write_caches(undo.saved, undo.taken_back, is_undo=True)
         # After an undone first run the backup goes too, or it would be stale by the next one.
@@ -275,23 +280,16 @@ class Transaction:
     def _corefile(self) -> str:
         return str(dig(self._api.get(self._refs.config), "data", "Corefile", default=""))
 
-    def _roll_back_deployment(self, undo: Undo) -> None:
-        """The template before the count: scaling down in a rollout could take the good pods and leave the bad."""
-        live = self._api.get(self._refs.deployment)
-        target = undo.taken_back(self._refs.deployment, live)
-        if target is None:
+    def _roll_back_deployment(self, change: Change) -> None:
+        if change(self._api.get(self._refs.deployment)) is None:
             return
-
-        def change(scale: Obj, current: Obj | None) -> Obj:
-            return dict(merge(undo.taken_back(self._refs.deployment, current) or target, {"spec": scale}))
-
-        count, scale = dig(live, "spec", "replicas", default=0), {}
-        if count > target["spec"]["replicas"] > 0:
-            interim = {"replicas": count, "strategy": for_deployment(count).as_spec()}
-            self._api.update(self._refs.deployment, functools.partial(change, interim))
-            self._replacer.wait(self._refs.deployment)
-            scale = {key: Whole(target["spec"][key]) for key in interim}
-        self._replacer.converge(self._refs.deployment, functools.partial(change, scale))
+        try:
+            self._replacer.converge(self._refs.deployment, change)
+        except DnsError:
+            # With no replacement to be had, the old pods stay, and they need an owner.
+            if not self._replacer.take_back_detached():
+                raise
+            self._replacer.converge(self._refs.deployment, change)
 
     def _remove(self, refs: list[Ref]) -> None:
         for ref in refs:

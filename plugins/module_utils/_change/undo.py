@@ -10,6 +10,7 @@ from .._kube import names
 from .._kube.marks import is_marked, takes_our_name
 from .._kube.merge import Edit, differences, put, value_at
 from .._kube.objects import Obj, Ref, annotations_of, ref_of, without_server_fields
+from .._kube.pacing import unpaced
 
 
 class Health(NamedTuple):
@@ -29,7 +30,7 @@ class Undo:
 
     def taken_back(self, ref: Ref, live: Obj | None) -> Obj | None:
         """The object without our writes. A field that somebody has set since keeps that value."""
-        saved = self.saved[ref]
+        saved, live = self.saved[ref], live and unpaced(live)
         if live is None:
             # A run removes only its own objects.
             return saved if is_marked(saved) else None

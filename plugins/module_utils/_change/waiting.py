@@ -10,6 +10,8 @@ from .._common.errors import DnsError
 from .._kube.progress import Progress
 
 POLL_SECONDS = 0.4
+# After an absence of the API, proxies and kubelets pause for up to a minute, and list afresh after another one.
+_MOST_LAG_SECONDS = 150
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,11 @@ class Waiter:
     resets_on_progress: bool = False
     # Hears what is being waited for.
     report_progress: Callable[[str], object] = lambda _text: None
+
+    @property
+    def lag_seconds(self) -> float:
+        """How long a node is waited for that does not keep up with the API."""
+        return min(self.seconds, _MOST_LAG_SECONDS)
 
     def lasting(self, seconds: float) -> Waiter:
         return replace(self, seconds=seconds)

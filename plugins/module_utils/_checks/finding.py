@@ -55,7 +55,7 @@ SEVERITIES = {
     "thin-zone": WARNING,
     "no-same-node-routing": WARNING,
     "routing-not-in-effect": WARNING,
-    "node-without-replica": INFO,
+    "node-without-replica": WARNING,
     "local-only-routing": ERROR,
     "no-failover": WARNING,
     "slow-replacement": INFO,
@@ -83,6 +83,11 @@ SEVERITIES = {
     "image-lags": INFO,
     "changes-carried": INFO,
     "not-planned": INFO,
+    # What has a drill seen?
+    "lookups-lost": ERROR,
+    "event-failed": ERROR,
+    "drill-inconclusive": ERROR,
+    "not-observed": WARNING,
 }
 
 

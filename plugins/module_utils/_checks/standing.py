@@ -28,19 +28,22 @@ def routing_gaps(status: Status, workload: object, settings_home: str = "") -> I
     """The nodes that same-node routing does not protect. With `settings_home`, no variable is a remedy."""
 
     def remedy(action: str, variable: str) -> str:
-        return f"{action}. Its settings belong {settings_home}." if settings_home else f"{action}: {variable}."
+        return (
+            f"{action}. Its settings belong {settings_home}." if settings_home else f"{action}. For that, {variable}."
+        )
 
     if not status.same_node_routing:
         return
     if uncovered := status.nodes_without_replica:
+        # Each such node spreads its lookups over all replicas.
+        share = len(uncovered) / len(status.ready_nodes)
+        worst = share * max(status.placement.values(), default=1) / max(sum(status.placement.values()), 1)
         yield finding(
             "node-without-replica",
             as_nodes(uncovered),
-            f"No replica runs on {listing(uncovered)}, so lookups from there go to other nodes, and some fail when one "
-            "of those is lost.",
-            remedy("Run a replica on every node", "set cluster_dns_mode to per_node")
-            if status.mode == "spread"
-            else "",
+            f"No replica runs on {listing(uncovered)}, so lookups from there go to other nodes: {share:.0%} of all, if "
+            f"every node asks as much. The loss of a node with a replica fails {worst:.1%} of all {UNTIL_NOTICED}.",
+            remedy("Run a replica on every node", "set cluster_dns_mode: per_node") if status.mode == "spread" else "",
         )
     if status.thin_zones:
         yield finding(

@@ -10,8 +10,8 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def within(seconds: float, call: Callable[[], T]) -> T:
-    """Raises TimeoutError. A call that hangs is left behind, and ends with the process."""
+def in_background(call: Callable[[], T]) -> futures.Future[T]:
+    """A call that hangs is left behind, and ends with the process."""
     outcome: futures.Future[T] = futures.Future()
 
     def work() -> None:
@@ -21,6 +21,25 @@ def within(seconds: float, call: Callable[[], T]) -> T:
             outcome.set_exception(error)
 
     threading.Thread(target=work, daemon=True).start()
+    return outcome
+
+
+def every(seconds: float, call: Callable[[], None]) -> Callable[[], None]:
+    """From now on, until the function that it returns is called."""
+    stopped = threading.Event()
+
+    def repeat() -> None:
+        call()
+        while not stopped.wait(seconds):
+            call()
+
+    in_background(repeat)
+    return stopped.set
+
+
+def within(seconds: float, call: Callable[[], T]) -> T:
+    """Raises TimeoutError."""
+    outcome = in_background(call)
     if not futures.wait([outcome], seconds).done:
         raise TimeoutError(f"no answer in {seconds:g} s")
     return outcome.result()

@@ -12,7 +12,6 @@ from .._checks.finding import Finding, finding
 from .._checks.target import AuditTarget
 from .._common.errors import DnsError
 from .._common.text import listing, note_if
-from .._corefile.reading import lameduck_seconds
 from .._kube.edits import changes_of, edited, pinned
 from .._kube.marks import marked
 from .._kube.merge import merge, value_at
@@ -137,7 +136,6 @@ class InPlace(Distribution):
             scope=scope_of((refs.budget, refs.daemon_set), [*seen.live.values(), *extras], changed, refs),
             extras=own + extras,
             corefiles={str(refs.config): FoundCorefile.of(seen, refs.config)},
-            had_lameduck=bool(lameduck_seconds(seen.dns.corefile)) and not seen.has_undo,
             edited=changed,
             holds=holds,
             held=held,

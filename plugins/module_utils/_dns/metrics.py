@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import http.client
+import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 METRICS_PORT = 9153
@@ -35,6 +37,17 @@ def total(page: str, name: str, **labels: str) -> float:
 
 def marked_queries(page: str) -> float:
     return total(page, "dns_requests_total", type=MARKED_TYPE)
+
+
+def latency_bounds(page: str) -> dict[str, float]:
+    """The milliseconds within which half of the queries were answered, and 99%, by CoreDNS's buckets."""
+    buckets: Counter[float] = Counter()
+    for _name, labels, value in _samples(page, "dns_request_duration_seconds_bucket"):
+        buckets[float(labels["le"]) * 1000] += int(value)
+    count = buckets.pop(math.inf, 0)
+    shares = {"median": 0.5, "p99": 0.99} if count else {}
+    bounds = {name: [bound for bound in buckets if buckets[bound] >= share * count] for name, share in shares.items()}
+    return {name: min(each) for name, each in bounds.items() if each}
 
 
 def by_upstream(page: str) -> dict[str, dict[str, float]]:

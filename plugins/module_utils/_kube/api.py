@@ -35,9 +35,6 @@ RETRY_SECONDS = 90
 # An API that has just come back may refuse until it has read who is allowed what.
 WARMING_SECONDS = 10
 CONFLICT_TRIES = 8
-# Proxies and kubelets try again after a pause of up to a minute, and list afresh after another one. The pauses grow
-# with earlier absences too, so the length of this one says nothing.
-CATCH_UP_SECONDS = 120
 _TRANSIENT_STATUSES = (0, 429, 500, 502, 503, 504)
 
 # Takes the words for a wait. Without it, an API that does not answer at first is not waited for.
@@ -50,9 +47,7 @@ class Api:
     def __init__(self, connectors: dict[str, Callable[[], Any]], remedy: str, report_wait: WaitReporter = None) -> None:
         self._connectors, self._remedy = connectors, remedy
         self.endpoint, self._last_away = "", float("-inf")
-        # Until this time, the proxies and kubelets may not have got over the API's absence, and may follow no change.
-        self.caught_up_at = 0.0
-        started = time.monotonic()
+        self._reconnecting, started = threading.Lock(), time.monotonic()
         while True:
             try:
                 return self._connect()
@@ -167,6 +162,20 @@ class Api:
     def patch_status(self, ref: Ref, status: Obj) -> Obj | None:
         return self._unless_missing("patch", f"{_path(ref)}/status", {"status": status}, _write_options(False))
 
+    def bind(self, pod: Ref, node: str) -> None:
+        """Places a pod, unless the scheduler has done so meanwhile."""
+        binding = {"apiVersion": "v1", "kind": "Binding", "metadata": {"name": pod.name}, "target": {"name": node}}
+        try:
+            self._unless_missing("post", f"{_path(pod)}/binding", binding)
+        except ApiError as error:
+            if error.status != 409:
+                raise
+
+    def evict(self, pod: Ref) -> None:
+        """As a drain does. It is asked for once, since a budget refuses with the status of an overloaded API."""
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name}}
+        self._send("post", f"{_path(pod)}/eviction", eviction, ())
+
     def delete(self, ref: Ref, **options: Any) -> None:
         self._unless_missing("delete", _path(ref), {"propagationPolicy": "Background", **options})
 
@@ -205,7 +214,7 @@ class Api:
             else:
                 self.endpoint = endpoint
                 return
-        self._last_away, self.caught_up_at = time.monotonic(), time.time() + CATCH_UP_SECONDS
+        self._last_away = time.monotonic()
         raise ApiError(0, f"The Kubernetes API cannot be reached ({'; '.join(failures)}).", self._remedy)
 
     def _unless_missing(self, *arguments: Any, **options: Any) -> Obj | None:
@@ -236,8 +245,16 @@ class Api:
                 if time.monotonic() - started > (retry_seconds or RETRY_SECONDS):
                     raise
             time.sleep(1)
-            with contextlib.suppress(ApiError):
-                self._connect()
+            self._reconnect()
+
+    def _reconnect(self) -> None:
+        """One thread does it for all."""
+        if self._reconnecting.acquire(blocking=False):
+            try:
+                with contextlib.suppress(ApiError):
+                    self._connect()
+            finally:
+                self._reconnecting.release()
 
     def _send(
         self, method: str, path: str, body: Obj | None, query: Sequence[tuple[str, str]], headers: Obj | None = None

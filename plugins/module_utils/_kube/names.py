@@ -70,15 +70,23 @@ IMAGE_ANNOTATION = PREFIX + "image"
 SPREAD_COUNT_ANNOTATION = PREFIX + "spread-replicas"
 NODE_NAMES_ANNOTATION = PREFIX + "node-names"
 REFRESH_ANNOTATION = PREFIX + "refreshed-at"
+# On a workload whose rollout is held back, with the real values of the fields that hold it.
+PACED_ANNOTATION = PREFIX + "paced"
 PROCESS_ANNOTATION = PREFIX + "process"
 RESTART_MARK = ("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
 MODE_LABEL = PREFIX + "mode"
+PER_NODE = "per-node"
+# The readiness gate that keeps the canary out of the Service.
+GATE = PREFIX + "serving"
 
 # Marks what exists only during a run, so that the next run finds what a killed one left.
 TEMPORARY_LABEL = PREFIX + "temporary"
 CANARY = "canary"
 PROBE = "probe"
+MARK = "mark"
 RETIRING = "retiring"
+# A drill's pods may watch a run, which leaves them alone.
+DRILL = "drill"
 
 FILE_MARK = "# Managed by clusterdns.coredns."
 FILE_HEADER = f"{FILE_MARK} Edits are overwritten; the restore playbook removes this file.\n"

@@ -38,6 +38,7 @@ class Node:
     annotations: dict[str, str] = field(default_factory=dict)
     # The reason that the network plugin has given for its condition.
     network_state: str = ""
+    uid: str = ""
 
     @classmethod
     def of(cls, obj: Obj) -> Node:
@@ -60,6 +61,7 @@ class Node:
             images=[name for name in images if "coredns" in name],
             annotations=annotations_of(obj),
             network_state=condition(obj, "NetworkUnavailable").get("reason", ""),
+            uid=dig(obj, "metadata", "uid", default=""),
         )
 
     def has_role(self, role: str) -> bool:

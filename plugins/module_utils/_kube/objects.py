@@ -14,7 +14,7 @@ KINDS = {
     **dict.fromkeys(
         ("ConfigMap", "Event", "Namespace", "Node", "Pod", "ResourceQuota", "Secret", "Service", "ServiceAccount"), "v1"
     ),
-    **dict.fromkeys(("DaemonSet", "Deployment", "ReplicaSet"), "apps/v1"),
+    **dict.fromkeys(("ControllerRevision", "DaemonSet", "Deployment", "ReplicaSet"), "apps/v1"),
     **dict.fromkeys(("ClusterRole", "ClusterRoleBinding"), "rbac.authorization.k8s.io/v1"),
     **dict.fromkeys(("PrometheusRule", "ServiceMonitor"), "monitoring.coreos.com/v1"),
     "APIService": "apiregistration.k8s.io/v1",

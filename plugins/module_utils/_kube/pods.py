@@ -41,6 +41,14 @@ def node_of(pod: Obj) -> str:
     return str(dig(pod, "spec", "nodeName", default=""))
 
 
+def pinned_node(pod: Obj) -> str:
+    """The one for which a DaemonSet has made it."""
+    required = dig(pod, "spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+    terms = dig(required, "nodeSelectorTerms", default=[])
+    fields = (each for term in terms for each in term.get("matchFields", []) if each["operator"] == "In")
+    return next((each["values"][0] for each in fields), "")
+
+
 def addresses_of(pod: Obj) -> list[str]:
     return [each["ip"] for each in dig(pod, "status", "podIPs", default=[])]
 

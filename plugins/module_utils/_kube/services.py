@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 
 from .merge import put
-from .objects import Obj, dig, named
+from .names import TEMPORARY_LABEL
+from .objects import Obj, dig, labels_of, named
 from .pods import container_ports
 from .selectors import selects
 
@@ -61,5 +62,5 @@ def sends_to_unready(services: Iterable[Obj], labels: Mapping[str, str]) -> bool
         spec.get("publishNotReadyAddresses")
         and spec.get("selector")
         and selects({"matchLabels": spec["selector"]}, labels)
-        for spec in (each["spec"] for each in services)
+        for spec in (each["spec"] for each in services if TEMPORARY_LABEL not in labels_of(each))
     )

@@ -12,6 +12,7 @@ from .._kube.dns_refs import USUAL, DnsRefs
 from .._kube.marks import is_marked, takes_our_name
 from .._kube.nodes import HOST_LABEL, Node
 from .._kube.objects import Obj, Ref, condition, dig, labels_of, name_of, ref_of
+from .._kube.pacing import unpaced
 from .._kube.scalers import proportional_scalers
 from .._kube.selectors import as_query
 from .addon_manager import find_addon_manager
@@ -39,11 +40,12 @@ def read_pods(api: Api, refs: DnsRefs = USUAL) -> list[Obj]:
 
 
 def read_objects(api: Api, refs: Iterable[Ref]) -> dict[Ref, Obj]:
-    return {ref: obj for ref in refs if (obj := api.get(ref))}
+    return {ref: unpaced(obj) for ref in refs if (obj := api.get(ref))}
 
 
-def read_temporary(api: Api, namespace: str) -> list[Obj]:
-    return [obj for kind in ("Pod", "ConfigMap") for obj in api.find(kind, namespace, names.TEMPORARY_LABEL)]
+def read_temporary(api: Api, namespace: str, kinds: Iterable[str] = ("Pod", "ConfigMap", "Service")) -> list[Obj]:
+    selector = f"{names.TEMPORARY_LABEL},{names.TEMPORARY_LABEL}!={names.DRILL}"
+    return [obj for kind in kinds for obj in api.find(kind, namespace, selector)]
 
 
 def read_api_servers(api: Api) -> dict[str, bool]:
@@ -89,7 +91,9 @@ def observe(api: Api, related: dict[Ref, Obj], dns_addresses: list[str]) -> Obse
     live = {ref: found.pop(ref) for ref in managed if ref in found and not takes_our_name(found[ref])}
     found_records = read_objects(api, names.RECORDS)
     records = {ref: obj for ref, obj in found_records.items() if is_marked(obj)}
-    leftovers = [obj for obj in read_temporary(api, refs.namespace) if "deletionTimestamp" not in obj["metadata"]]
+    temporary = read_temporary(api, refs.namespace, ("Pod", "ConfigMap"))
+    temporary += [obj for obj in found.values() if names.TEMPORARY_LABEL in labels_of(obj)]
+    leftovers = [obj for obj in temporary if "deletionTimestamp" not in obj["metadata"]]
     policy_api, policies = _read_policies(api)
     return Observation(
         version=api.version(),
@@ -135,7 +139,7 @@ def _read_workloads(api: Api, dns_addresses: list[str]) -> tuple[dict[Ref, Obj],
     """The workloads with their Services, budgets and autoscalers: in kube-system, and where a DNS chart is."""
 
     def read(namespace: str) -> tuple[dict[Ref, Obj], Installation]:
-        objects = [obj for kind in _NEIGHBOURS for obj in api.find(kind, namespace)]
+        objects = [unpaced(obj) for kind in _NEIGHBOURS for obj in api.find(kind, namespace)]
         return {ref_of(obj): obj for obj in objects}, locate(objects, dns_addresses)
 
     found, dns = read(names.NAMESPACE)

@@ -13,7 +13,7 @@ from .._common.errors import DnsError
 from .._common.text import shortened
 from .._common.threads import side_by_side
 from .._corefile.reading import named_anywhere
-from .._dns.metrics import METRICS_PORT, UPSTREAM_COUNTS, by_upstream, total
+from .._dns.metrics import METRICS_PORT, UPSTREAM_COUNTS, by_upstream, marked_queries, total
 from .._kube.api import Api
 from .._kube.objects import Obj, Ref
 from .port_forward import MOST_AT_ONCE, http_get
@@ -39,6 +39,8 @@ def read_counters(api: Api, pods: Sequence[Ref], corefile: str) -> dict[str, Obj
                 "time": time.time(),
                 "responses": total(page, "dns_responses_total"),
                 "servfails": total(page, "dns_responses_total", rcode="SERVFAIL"),
+                "udp": total(page, "dns_requests_total", proto="udp"),
+                "marked": marked_queries(page),
                 "failed_reloads": total(page, "reload_failed_total"),
                 "upstreams": by_upstream(page),
             }

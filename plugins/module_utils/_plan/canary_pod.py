@@ -28,7 +28,7 @@ def canary_nodes(pod_spec: Obj, nodes: Sequence[Node], serving: Collection[str],
 
 
 def canary_pod(ref: Ref, template: Obj, config: Obj, node: str, seconds: int, refs: DnsRefs, labelled: bool) -> Obj:
-    """NetworkPolicies know DNS pods by their label, so it keeps that, and a gate keeps it from ever being ready.
+    """NetworkPolicies know DNS pods by their label, so it keeps that, and a gate keeps it from being ready.
 
     It is bound to its node and has no priority, so nothing is evicted for it.
     """
@@ -39,7 +39,7 @@ def canary_pod(ref: Ref, template: Obj, config: Obj, node: str, seconds: int, re
             "priorityClassName": None,
             "restartPolicy": "Never",
             "activeDeadlineSeconds": seconds,
-            "readinessGates": [{"conditionType": names.PREFIX + "never"}],
+            "readinessGates": [{"conditionType": names.GATE}],
             "topologySpreadConstraints": None,
             "affinity": None,
             "containers": [

@@ -27,6 +27,11 @@ class Templates(NamedTuple):
         template = jinja2.Template(Path(self.roles_dir, path).read_text(), undefined=jinja2.StrictUndefined)
         return {ref_of(obj): obj for obj in load_yaml(template.render(values))}
 
+    def page(self, name: str, values: Obj) -> str:
+        text = Path(self.roles_dir, f"cluster_dns/templates/{name}.html.j2").read_text()
+        template = jinja2.Template(text, undefined=jinja2.StrictUndefined, autoescape=True, trim_blocks=True)
+        return str(template.render(values))
+
     def shared(self, name: str, settings: Settings, **values: object) -> list[Obj]:
         """The objects of a template that all distributions share, with the user's patches."""
         found = self.render(f"cluster_dns/templates/{name}.yaml.j2", **values)

@@ -41,7 +41,7 @@ def daemon_set_for(settings: Settings, refs: DnsRefs, deployment: Obj, nodes: Se
 def _daemon_set(refs: DnsRefs, deployment: Obj, rolling: strategy.Strategy, nodes: Sequence[Node]) -> Obj:
     """The Deployment's pod, on every node. Taints are named: a blanket toleration would wait for dead nodes."""
     template = put(deployment, names.RESTART_MARK, None)["spec"]["template"]
-    labels = {**refs.pod_labels, names.MODE_LABEL: "per-node"}
+    labels = {**refs.pod_labels, names.MODE_LABEL: names.PER_NODE}
     tolerations = [each for each in template["spec"].get("tolerations", []) if each["key"] not in LOST_NODE_TAINTS]
     taints = [taint for node in nodes if is_selected(node, template["spec"]) for taint in node.permanent_taints]
     keys = sorted({taint["key"] for taint in taints if not tolerates(tolerations, taint)})

@@ -16,6 +16,7 @@ from .._kube.marks import refuse_taken_name
 from .._kube.merge import Edit, Whole, differences, merge, put
 from .._kube.nodes import Node
 from .._kube.objects import Obj, Ref, dig, pod_spec_of, ref_of, without_server_fields
+from .._kube.pacing import unpaced
 from .._kube.progress import Progress
 from .._kube.services import with_working_ports
 from .._kube.strategy import without_repulsion
@@ -98,8 +99,6 @@ class Plan:
     quiet_seconds: int = 0
     # Whether every new Corefile comes with new pods, which bear its checksum.
     owns_corefile: bool = False
-    # Otherwise: whether the pods surely started with a lameduck.
-    had_lameduck: bool = True
     # Nodes that may get a replica which forwards to the node's own resolvers, each with the link-local ones that work.
     resolver_nodes: dict[str, list[str]] = field(default_factory=dict)
 
@@ -140,6 +139,7 @@ class Plan:
         desired = self.desired(ref)
         if desired is None:
             return None
+        live = live and unpaced(live)
         if not self.edits(ref):
             refuse_taken_name(live)
             whole = _OWNED_WHOLE.get(ref.kind, "spec")

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
+from .._dns.metrics import METRICS_PORT
+from .._dns.resolvers import joined
 from .._dns.results import Route, route_to
 from .._kube import names
 from .._kube.objects import Obj, Ref
@@ -19,6 +21,8 @@ SEARCH_BODIES = {
     SEARCH_PORT: f"    autopath /etc/resolv.conf\n    forward . 127.0.0.1:{_SEARCHED_PORT}\n",
     _SEARCHED_PORT: '    log . "SEARCHED {name}"\n    template ANY ANY {\n        rcode NXDOMAIN\n    }\n',
 }
+# These lead to the pod's resolver for the watch, straight to the DNS Service, and to the same ports of the mark.
+WATCH_PORT, SERVICE_PORT, MARK_PORTS = 5340, 5341, range(5350, 5366)
 LIFE_SECONDS = 600
 CONTAINER = "probe"
 LABELS = {names.TEMPORARY_LABEL: names.PROBE}
@@ -40,6 +44,17 @@ def forward(route: Route, policy: str = "random") -> str:
     target = "/etc/resolv.conf" if route.server == OWN_RESOLVER else route.server
     options = ("prefer_udp" if route.protocol == "udp" else "force_tcp", f"policy {policy}", *_FORWARD_OPTIONS)
     return "".join([f"    forward . {target} {{\n", *(f"        {each}\n" for each in options), "    }\n"])
+
+
+def watch_bodies() -> dict[int, str]:
+    """CoreDNS would hide a failure by trying again. So its second resolver is the pod itself, which fails."""
+    once = forward(Route(f"/etc/resolv.conf 127.0.0.1:{SELF_PORT}", "udp"), "sequential")
+    return {WATCH_PORT: f"    prometheus 127.0.0.1:{METRICS_PORT}\n{once}"}
+
+
+def mark_bodies(service_address: str, mark_address: str) -> dict[int, str]:
+    targets = {SERVICE_PORT: service_address} | {port: joined(mark_address, port) for port in MARK_PORTS}
+    return {port: forward(Route(f"{to} 127.0.0.1:{SELF_PORT}", "udp"), "sequential") for port, to in targets.items()}
 
 
 def _corefile(bodies: Mapping[int, str]) -> str:

@@ -11,7 +11,7 @@ from .._kube import pods as pod_state
 from .._kube.nodes import Node, schedulable_now
 from .._kube.objects import Obj, annotations_of, parse_quantity
 
-SMALL_CLUSTER = 5
+SMALL_CLUSTER = 16
 NODES_PER_REPLICA = 16
 CORES_PER_REPLICA = 256
 

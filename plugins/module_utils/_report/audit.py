@@ -13,7 +13,7 @@ from .._checks.hops.evidence import Trail
 from .._checks.outlook import outlook_by_node
 from .._common.text import aligned, listing
 from .._kube.objects import Obj
-from .._workflow.state import Inspection
+from .._workflow.state import Inspection, Run
 from . import summary
 
 FORMAT = 1
@@ -68,7 +68,7 @@ def table(report: Obj, run: Inspection) -> list[str]:
     return [*heading(report, run), *counted, *outlook, *finding_lines(report)]
 
 
-def heading(report: Obj, run: Inspection) -> list[str]:
+def heading(report: Obj, run: Run) -> list[str]:
     lines = [f"Distribution: {report['distribution']}, {report['kubernetes_version']}."]
     return [*lines, summary.placement(run.status)] if report["workload"] else lines
 

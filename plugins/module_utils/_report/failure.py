@@ -9,12 +9,14 @@ from .._common.text import listing, note_if, sentences
 from .._kube import names
 from .._workflow.planning import refuse_harmful_nodes
 from .._workflow.state import Change, State
+from .summary import watched
 
 
 def refuse_failed(state: State) -> None:
     run, probes = state.change, state.change.probing.results
     if state.problems:
-        causes = sentences(*map(str, state.problems), *_undo_outcome(state))
+        losses = note_if(any(each.lost for each in run.oversight.sightings.values()), watched(run))
+        causes = sentences(*map(str, state.problems), *losses, *_undo_outcome(state))
         raise DnsError(sentences(causes, _dns_now(run, probes), str(run.crash or "")))
     if run.is_preview:
         return refuse_harmful_nodes(run)

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from .._common.text import note_if
 from .._kube.objects import Obj
 from .._settings.settings import Settings
-from .._workflow.state import INSPECTIONS, Run, State
+from .._workflow.state import INSPECTIONS, Drill, Run, State
 from .audit import audit_failure, build_report, table
 from .diagnosis import build_diagnosis, diagnosis_table, diagnosis_verdict
+from .drill import build_drill, drill_preview, drill_table, drill_verdict, page_values
 from .failure import refuse_failed
 from .summary import summarize
 
@@ -20,8 +21,9 @@ class Outcome:
     result: Obj
     # Printed as they are, before the summary.
     lines: list[str]
-    # That of an audit or a diagnosis.
+    # That of an audit, a diagnosis or a drill, and what its page shows, if it has one.
     report: Obj = field(default_factory=dict)
+    page: Obj = field(default_factory=dict)
 
 
 def conclude(state: State, settings: Settings, check_mode: bool) -> Outcome:
@@ -31,6 +33,8 @@ def conclude(state: State, settings: Settings, check_mode: bool) -> Outcome:
         change, heading = state.change, "# What is carried, as variables. Each replaces yours of that name."
         carried = note_if(check_mode and change.plan.as_variables, f"{heading}\n{change.plan.as_variables}")
         return Outcome(_result(change, bool(change.intent.lines), summarize(change)), carried)
+    if state.purpose == "drill":
+        return _of_drill(state.drill, settings, check_mode)
     run = state.inspection
     if state.purpose == "diagnose":
         report = build_diagnosis(run, settings.fail_on)
@@ -39,6 +43,16 @@ def conclude(state: State, settings: Settings, check_mode: bool) -> Outcome:
         report = build_report(run, settings.fail_on)
         lines, verdict = table(report, run), audit_failure(report) or "The audit passes."
     return Outcome(_result(run, False, [verdict]), [*lines, *(f"Note: {note}" for note in run.notes)], report)
+
+
+def _of_drill(run: Drill, settings: Settings, check_mode: bool) -> Outcome:
+    if check_mode:
+        return Outcome(_result(run, run.causes_events, [drill_preview(run, settings.drill_seconds)]), [])
+    report = build_drill(run, settings.fail_on)
+    lines = [*drill_table(report, run), *(f"Note: {note}" for note in run.notes)]
+    return Outcome(
+        _result(run, run.causes_events, [drill_verdict(report, run)]), lines, report, page_values(report, run)
+    )
 
 
 def _result(run: Run, changed: bool, summary: list[str]) -> Obj:

@@ -6,6 +6,7 @@ from .._checks import queries, standing, verdict
 from .._checks.outlook import outlook_in_words
 from .._checks.verdict import Probes
 from .._common.text import counted, listing, note_if, sentences
+from .._dns.sightings import losses_in_words
 from .._observe.probing import THROUGH_API
 from .._observe.status import Status
 from .._workflow.state import Change
@@ -22,8 +23,18 @@ def summarize(run: Change) -> list[str]:
     else:
         lines = [placement(status), *run.plan.description, *proof(status, probes), outlook_in_words(status, probes)]
         compared = f"The old and the new CoreDNS were compared on {run.compared} queries, and none lost its answer."
-        lines[-1:-1] = note_if(run.compared, compared)
+        lines[-1:-1] = [*note_if(run.compared, compared), *note_if(run.probing.pod_source, watched(run))]
     return lines + [f"Note: {note}" for note in (*run.plan.notes, *run.notes, *_notes(run, probes))]
+
+
+def watched(run: Change) -> str:
+    sightings, nodes = run.oversight.sightings, len(run.status.ready_nodes)
+    blind = {node: each.seconds_unobserved for node, each in sightings.items() if each.seconds_unobserved}
+    return sentences(
+        losses_in_words(sightings, "the change"),
+        *note_if(0 < len(sightings) < nodes, f"They came from {len(sightings)} of the {nodes} nodes."),
+        *note_if(blind, f"Up to {max(blind.values(), default=0)} s were not observed on {listing(blind)}."),
+    )
 
 
 def placement(status: Status) -> str:

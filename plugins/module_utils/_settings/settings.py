@@ -38,6 +38,10 @@ _namespace = values.matching(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", "the name of
 _words = values.list_of(values.text, 1000)
 
 
+def _events(value: Any, path: str) -> list[str]:
+    return values.list_of(values.choice("watch", "rollout", "evict"), 10)(value, path) or ["watch"]
+
+
 @dataclass(frozen=True)
 class Settings:
     mode: str = _setting(values.choice("spread", "per_node"), "spread")
@@ -89,6 +93,8 @@ class Settings:
     allow_restart: bool = _setting(values.flag, False)
     report_file: str | None = _setting(_local_path)
     fail_on: str = _setting(values.choice("error", "warning", "info", "never"), "error")
+    drill: list[str] = _setting(_events, ["watch"])
+    drill_seconds: int = _setting(values.integer(1, 3600), 60)
     render_dir: str = _setting(_local_path, "rendered")
     render_addresses: list[str] = _setting(corefile_values.service_addresses, ["10.43.0.10"])
     render_domain: str = _setting(corefile_values.dns_name, "cluster.local")

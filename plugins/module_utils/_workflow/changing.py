@@ -5,18 +5,22 @@ from __future__ import annotations
 import contextlib
 from dataclasses import replace
 
+from .._change.deviations import loaded_corefiles
 from .._change.hold_proof import await_effect
 from .._change.lock import new_holder
 from .._change.temporary import await_removal, remove_temporary
-from .._change.transaction import Transaction
+from .._change.transaction import Before, Transaction
 from .._change.undo import Health
 from .._change.waiting import Waiter
+from .._change.watch import Watch
 from .._checks import node_faults, verdict
 from .._common.errors import DnsError, Problem
 from .._common.text import listing, sentences
 from .._dns.client import Question
+from .._observe.reading import read_pods
 from .._plan.file_plan import RoleCall
 from .._plan.plan import Plan
+from .overseeing import Overseer
 from .phases import END, Step
 from .planning import Request, plan_change, refuse_harmful_nodes
 from .proving import Prover
@@ -30,14 +34,19 @@ class _Tools:
         settings, run = step.request.settings, step.state.change
         step.lock.renew()
         self.waiter = Waiter(settings.timeout_seconds, step.lock.renew, True, step.report_progress)
-        self.transaction = Transaction(step.api, self.waiter, run.plan, run.old_pods, run.tried_corefile)
-        self.prover = Prover(step.api, self.waiter, run, settings, step.state.lock_holder)
-        self._api, self._namespaces = step.api, (run.plan.refs.namespace, settings.probe_namespace)
+        self.overseer = Overseer(step.api, self.waiter, run, settings.probe_namespace, step.state.lock_holder)
+        self.prover = Prover(step.api, self.waiter, run, settings, self.overseer)
+        self._api, self._run, self._namespaces = step.api, run, (run.plan.refs.namespace, settings.probe_namespace)
 
-    def remove_temporary(self) -> None:
+    def transaction(self, watch: Watch, halts: bool = False) -> Transaction:
+        """If it `halts`, a lost lookup raises an error in any of its waits."""
+        run = self._run
+        waiter = watch.guarding(self.waiter, run.oversight.steady if halts else ())
+        before = Before(run.old_pods, run.old_corefiles, run.tried_corefile)
+        return Transaction(self._api, waiter, run.plan, self.overseer.followers(waiter), before)
+
+    def clear_up(self) -> None:
         remove_temporary(self._api, *self._namespaces)
-
-    def await_removal(self) -> None:
         await_removal(self._api, self.waiter, *self._namespaces)
 
 
@@ -91,62 +100,75 @@ def try_canary(step: Step) -> None:
     if run.resumes:
         remove_temporary(step.api, run.plan.refs.namespace, "")
     try:
-        tools.remove_temporary()
-        tools.await_removal()
+        tools.clear_up()
         node_faults.refuse_loopback(run.plan.resolver_nodes, run.status.placement, of_nodes)
-        tools.prover.compare_before(of_nodes)
-        tools.prover.ask_pods("before", of_nodes)
+        tools.overseer.prepare()
+        tools.prover.ask_pods(of_nodes)
         run.baseline = run.probing.results
         refuse_harmful_nodes(run)
-    finally:
+        run.probing.pod_nodes = list(verdict.by_node(run.baseline, from_pod=True))
+        run.old_corefiles = sorted(loaded_corefiles(step.api, read_pods(step.api, run.plan.refs)))
+        tools.overseer.choose_watched()
+        tools.prover.compare_before(of_nodes)
+    except Exception:
         # The pods may be another run's, if that has taken the lock.
         step.lock.renew()
-        tools.remove_temporary()
-        tools.await_removal()
-    run.probing.pod_nodes = list(verdict.by_node(run.baseline, from_pod=True))
+        tools.clear_up()
+        raise
 
 
 def apply(step: Step) -> None:
     run, tools, step.changed = step.state.change, _Tools(step), True
     keys = (Question(**each).key for each in run.probing.request["questions"])
     now = Health(verdict.healthy_askers(run.baseline), verdict.answered_everywhere(run.baseline, keys))
-    last_good = tools.transaction.open(now, run.renews)
-    run.baseline = verdict.without_later_faults(run.baseline, *last_good)
-    run.gained_keys = [key for key in now.keys if key not in last_good.keys]
-    run.notes += tools.transaction.apply()
-    run.tried_corefile = tools.transaction.tried_corefile
+    with tools.overseer.watching() as watch:
+        transaction = tools.transaction(watch, halts=True)
+        last_good = transaction.open(now, run.renews)
+        run.baseline = verdict.without_later_faults(run.baseline, *last_good)
+        run.gained_keys = [key for key in now.keys if key not in last_good.keys]
+        run.notes += transaction.apply()
+        run.tried_corefile = transaction.tried_corefile
+    watch.halt_if_lost(run.oversight.steady)
     tools.prover.look()
-    tools.prover.start_pods("after")
     tools.prover.ask_through_api()
 
 
 def keep(step: Step) -> None:
     run, tools = step.state.change, _Tools(step)
-    tools.prover.forget_pods()
+    with tools.overseer.watching() as watch:
+        transaction = tools.transaction(watch, halts=True)
+        _verify(run, tools.prover, transaction)
+        watch.halt_if_lost(run.oversight.steady)
+        transaction.commit()
+
+
+def _verify(run: Change, prover: Prover, transaction: Transaction) -> None:
+    prover.forget_pods()
     # If the nodes show harm already, the undo need not wait for the pods.
     if not verdict.regressions(run.baseline, run.probing.results):
-        tools.prover.ask_pods_again("after")
-        tools.prover.check_incoming()
-    if changed := tools.transaction.deviations():
+        prover.ask_pods_again(with_routing=True)
+        prover.check_incoming()
+    if changed := transaction.deviations():
         raise DnsError(
             f"Another writer changed {listing(map(str, changed))} during the verification, so the queries prove "
             "nothing of the plan.",
             "Run again when it has finished.",
         )
-    if failure := tools.prover.harm():
+    if failure := prover.harm():
         remedy = "Mend that or correct the variables, and run again."
         raise DnsError(sentences("The change failed its verification.", failure), remedy)
-    tools.transaction.commit()
 
 
 def settle(step: Step) -> None:
     run, tools = step.state.change, _Tools(step)
-    tools.transaction.settle()
-    tools.await_removal()
-    # After a restore the objects are the distribution's to write.
-    if not run.plan.restoring and (notes := tools.transaction.repair(committed=True)):
-        run.notes += notes
-        tools.transaction.settle()
+    with tools.overseer.watching() as watch:
+        transaction = tools.transaction(watch)
+        transaction.settle()
+        # After a restore the objects are the distribution's to write.
+        if not run.plan.restoring and (notes := transaction.repair(committed=True)):
+            run.notes += notes
+            transaction.settle()
+    tools.clear_up()
     run.unheld = await_effect(step.api, tools.waiter, run.plan)
     tools.prover.look()
 
@@ -157,16 +179,23 @@ def leave_unsettled(step: Step) -> None:
 
 
 def look(step: Step) -> None:
-    _Tools(step).prover.look()
+    tools = _Tools(step)
+    tools.clear_up()
+    tools.prover.look()
 
 
 def undo(step: Step) -> None:
     """It rests on the record in the cluster, and on no query, since those may be what has gone wrong."""
     tools = _Tools(step)
-    tools.remove_temporary()
-    overruled = tools.transaction.roll_back()
+    with tools.overseer.watching() as watch:
+        transaction = tools.transaction(watch)
+        overruled = transaction.roll_back()
     step.changed = overruled is not None
     step.state.change.undo = UndoOutcome(is_done=step.changed, overruled=list(map(str, overruled or [])))
+    if kept := transaction.retirer.kept:
+        known = " ".join(map(str, step.state.problems))
+        step.state.problems += [each for each in dict.fromkeys(kept.values()) if each.cause not in known]
+        step.state.problems.append(Problem(f"Until then, these pods stay for them: {listing(kept)}."))
 
 
 def look_after_undo(step: Step) -> None:
@@ -175,21 +204,20 @@ def look_after_undo(step: Step) -> None:
     harmed = tools.prover.nodes_cut_off()
     if harmed.issuperset(run.probing.pod_nodes):
         harmed = set()
-    tools.prover.look_after_undo("undone")
+    tools.prover.look_after_undo()
     harmed |= tools.prover.nodes_cut_off()
-    with contextlib.suppress(DnsError):
-        if run.undo and run.undo.is_done and tools.transaction.move_off(harmed - set(run.old_pods.values())):
-            tools.prover.look_after_undo("moved")
+    if run.undo and run.undo.is_done and (harmed := harmed - set(run.old_pods.values())):
+        with contextlib.suppress(DnsError), tools.overseer.watching() as watch:
+            if tools.transaction(watch).move_off(harmed):
+                tools.prover.look_after_undo()
 
 
 def leave_stuck(step: Step) -> None:
     state = step.state
     state.change.undo = UndoOutcome(is_stuck=True)
     state.problems[-1] = Problem(f"Undoing it failed too: {state.problems[-1].cause}")
-    _Tools(step).prover.look_after_undo("undone")
+    _Tools(step).prover.look_after_undo()
 
 
 def clear_up(step: Step) -> None:
-    tools = _Tools(step)
-    tools.remove_temporary()
-    tools.await_removal()
+    _Tools(step).clear_up()

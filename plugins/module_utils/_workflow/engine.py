@@ -13,9 +13,15 @@ from .._common.errors import DnsError, Interrupted, Problem
 from .._common.limits import HOST_SECONDS
 from .._common.text import sentences
 from .._plan.file_plan import RoleCall
-from . import change, inspect
+from . import change, drill, inspect
 from .phases import END, STOP, ServerWork, Step, Work
-from .state import INSPECTIONS, State
+from .state import State
+
+_TABLES = {
+    **dict.fromkeys(("site", "restore"), change.PHASES),
+    **dict.fromkeys(("audit", "diagnose"), inspect.PHASES),
+    "drill": drill.PHASES,
+}
 
 
 class Returned(NamedTuple):
@@ -55,7 +61,7 @@ def advance(step: Step, returned: Returned) -> Next:
 
 
 def _table(state: State) -> dict[str, Work | ServerWork]:
-    return inspect.PHASES if state.purpose in INSPECTIONS else change.PHASES
+    return _TABLES[state.purpose]
 
 
 def _attempt(step: Step, phase: Work | ServerWork, returned: Returned) -> Next:

@@ -36,11 +36,9 @@ class Step:
     @functools.cached_property
     def api(self) -> Api:
         try:
-            api = self.connect()
+            return self.connect()
         except DnsError as error:
             raise Interrupted(str(error)) from error
-        api.caught_up_at = max(api.caught_up_at, self.state.caught_up_at)
-        return api
 
     @functools.cached_property
     def lock(self) -> Lock:
@@ -48,7 +46,7 @@ class Step:
 
     def remember_connection(self) -> None:
         if "api" in vars(self):
-            self.state.endpoint, self.state.caught_up_at = self.api.endpoint, self.api.caught_up_at
+            self.state.endpoint = self.api.endpoint
 
 
 class Work(NamedTuple):

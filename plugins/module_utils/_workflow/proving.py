@@ -5,8 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 
-from .._change.canary import NoRoom, Trial, run_canary
-from .._change.probe_pods import ProbePods
+from .._change.canary import NoCanary, Trial, run_canary
 from .._change.waiting import Waiter
 from .._checks import verdict
 from .._checks.rollouts import crash_finding
@@ -16,7 +15,7 @@ from .._common.text import sentences
 from .._dns.client import BYPASS, NEW, ONLY_COMPARED, Question, cluster_question
 from .._kube import pods as pod_state
 from .._kube.api import Api
-from .._kube.objects import dig, ref_of
+from .._kube.objects import Obj, dig, ref_of
 from .._observe.port_forward import probe_through_api
 from .._observe.probing import THROUGH_API, probe_request
 from .._observe.reading import read_nodes, read_pods
@@ -24,12 +23,13 @@ from .._observe.status import assess, ready_replicas
 from .._plan.canary_pod import canary_nodes
 from .._settings.settings import Settings
 from .comparing import Comparer
+from .overseeing import Overseer
 from .state import Change
 
 
 class Prover:
-    def __init__(self, api: Api, waiter: Waiter, run: Change, settings: Settings, lock_holder: str) -> None:
-        self._api, self._waiter, self._settings, self._lock_holder = api, waiter, settings, lock_holder
+    def __init__(self, api: Api, waiter: Waiter, run: Change, settings: Settings, overseer: Overseer) -> None:
+        self._api, self._waiter, self._settings, self._overseer = api, waiter, settings, overseer
         self._run, self._plan, self._probing = run, run.plan, run.probing
 
     def look(self, undone: bool = False) -> None:
@@ -54,22 +54,18 @@ class Prover:
         questions = list(map(dataclasses.asdict, asked))
         probing.request = probe_request(plan.network, probing.request["node_names"], questions, service, pods, nodes)
 
-    def look_after_undo(self, moment: str) -> None:
+    def look_after_undo(self) -> None:
         self.look(undone=True)
         self.ask_through_api()
         if self._run.undo and (self._run.undo.is_done or self._run.undo.is_stuck):
-            self.ask_pods_again(moment)
+            self.ask_pods_again()
 
     def ask_through_api(self, even_with_hosts: bool = False) -> None:
         probing = self._probing
         is_needed = even_with_hosts or not probing.hosts
         probing.through_api = probe_through_api(self._api, probing.request, self._waiter.heartbeat) if is_needed else {}
 
-    def start_pods(self, moment: str) -> None:
-        """They start while other work goes on."""
-        self._pods(moment).start(self._probing.pod_nodes)
-
-    def ask_pods(self, moment: str, nodes_before: Probes) -> None:
+    def ask_pods(self, nodes_before: Probes, with_routing: bool = False) -> None:
         """A name that fails on every node would only keep them waiting."""
         askers = verdict.results(nodes_before)
         failed = {(each.asker, each.key) for each in verdict.unanswered(nodes_before)}
@@ -78,15 +74,22 @@ class Prover:
         if self._plan.network.has_cache:
             asked = [each for each in asked if each.is_wanted or each.rule != NEW]
         hopeful = [each for each in asked if not (askers and all((name, each.key) in failed for name in askers))]
-        self._probing.of_pods = {**self._probing.of_pods, **self._pods(moment).ask(self._probing.pod_nodes, hopeful)}
+        # Only the routing of the result is worth the time to measure it.
+        request = self._probing.request | {
+            "same_node_routing": with_routing and self._probing.request["same_node_routing"]
+        }
+        pods = dataclasses.replace(self._overseer.pods, _request=request)
+        self._probing.of_pods = {**self._probing.of_pods, **pods.ask(self._probing.pod_nodes, hopeful)}
 
     def forget_pods(self) -> None:
         """Their results are out of date, also where no pod is asked again. Why a node had no pod still holds."""
         self._probing.of_pods = {node: each for node, each in self._probing.of_pods.items() if "problem" in each}
 
-    def ask_pods_again(self, moment: str) -> None:
+    def ask_pods_again(self, with_routing: bool = False) -> None:
         self.forget_pods()
-        self.ask_pods(moment, {name: each for name, each in self._run.baseline.items() if not each.get("from_pod")})
+        self.ask_pods(
+            {name: each for name, each in self._run.baseline.items() if not each.get("from_pod")}, with_routing
+        )
 
     def nodes_cut_off(self) -> set[str]:
         """Those whose pods have lost the Service, by their latest queries."""
@@ -110,31 +113,40 @@ class Prover:
         run = self._run
         if run.texts and run.probing.request["replicas"]:
             comparer = self._comparer()
-            if not (run.needs_canary and self._try_canary(of_nodes, comparer)):
+            # A change of the cache's Corefile alone replaces no pod.
+            following = self._overseer.require_followers() if run.places_pods else []
+            has_run = (run.needs_canary or run.places_pods) and self._try_canary(of_nodes, comparer, following)
+            if not (has_run and run.needs_canary):
                 comparer.note_old_answers()
 
-    def _try_canary(self, before: Probes, comparer: Comparer) -> bool:
+    def _try_canary(self, before: Probes, comparer: Comparer, following: list[str]) -> bool:
         api, plan, run = self._api, self._plan, self._run
         nodes = read_nodes(api)
+        questions = [cluster_question(plan.network.domain, plan.network.api_address), *self._must_pass(before)]
 
-        def meanwhile(node: str) -> None:
-            self.start_pods("before")
-            comparer.note_old_answers(node)
+        def serve(pod: Obj) -> None:
+            if run.places_pods:
+                self._overseer.let_serve(pod, following, questions if run.needs_canary else [])
 
         trial = Trial(
             template=dig(plan.desired(plan.serving), "spec", "template"),
             config=plan.converged(plan.refs.config, api.get(plan.refs.config), nodes) or {},
             service=plan.desired(plan.service),
-            questions=[cluster_question(plan.network.domain, plan.network.api_address), *self._must_pass(before)],
-            nodes=canary_nodes(plan.pod_spec, nodes, run.status.placement, verdict.by_node(before)),
+            questions=questions,
+            nodes=canary_nodes(
+                plan.pod_spec, nodes, run.status.placement, run.oversight.steady or verdict.by_node(before)
+            ),
             refs=plan.refs,
-            meanwhile=meanwhile,
+            is_examined=run.needs_canary,
+            meanwhile=comparer.note_old_answers,
             judge=comparer.judge_canary,
             explain=comparer.in_the_way,
+            serve=serve,
+            make_room=self._overseer.pods.give_way,
         )
         try:
             run.tried_corefile = run_canary(api, self._waiter, trial)
-        except NoRoom as reason:
+        except NoCanary as reason:
             run.notes.append(sentences(f"No canary could try the change first: {reason}"))
             return False
         return True
@@ -166,11 +178,5 @@ class Prover:
         return [each for each in deciding if (gets_out if each.rule == NEW else each.key in answered)]
 
     def _comparer(self) -> Comparer:
-        as_a_pod = functools.partial(self._pods("before").ask_one_of, self._probing.pod_nodes)
+        as_a_pod = functools.partial(self._overseer.pods.ask_one_of, self._probing.pod_nodes)
         return Comparer(self._api, self._waiter, self._run, self._settings, as_a_pod)
-
-    def _pods(self, moment: str) -> ProbePods:
-        probing, namespace, round_id = self._probing, self._settings.probe_namespace, f"{self._lock_holder} {moment}"
-        # Only the routing of the result is worth the time to measure it.
-        request = probing.request | {"same_node_routing": moment == "after" and probing.request["same_node_routing"]}
-        return ProbePods(self._api, self._waiter, self._plan.network, namespace, probing.pod_source, request, round_id)

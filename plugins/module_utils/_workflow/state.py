@@ -6,6 +6,7 @@ import json
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
+from .._change.followers import Oversight
 from .._checks.finding import Finding
 from .._checks.hops.evidence import Evidence
 from .._checks.outlook import Prospects
@@ -14,13 +15,16 @@ from .._common.codec import decode, encode
 from .._common.errors import Problem
 from .._dns.client import Question
 from .._dns.results import Attempt, ProbeRequest, Unprobed
-from .._kube.objects import Obj
+from .._dns.sightings import Sighting
+from .._kube.objects import Obj, Ref
+from .._observe.chronicle import Entry
+from .._observe.observation import Network
 from .._observe.probing import THROUGH_API
 from .._observe.status import Status
 from .._plan.file_plan import RoleCall
 from .._plan.plan import Plan
 
-INSPECTIONS = ("audit", "diagnose")
+INSPECTIONS = ("audit", "diagnose", "drill")
 
 
 @dataclass
@@ -99,8 +103,10 @@ class Change(Run):
     # The queries before the change, and the DNS pods of that time with their nodes.
     baseline: Probes = field(default_factory=dict)
     old_pods: dict[str, str] = field(default_factory=dict)
-    # The checksum of the Corefile that the canary has loaded.
+    # The checksums of the Corefiles that those have loaded, and of the canary's.
+    old_corefiles: list[str] = field(default_factory=list)
     tried_corefile: str = ""
+    oversight: Oversight = field(default_factory=Oversight)
     # The questions that may owe their answer to a killed run's change.
     gained_keys: list[str] = field(default_factory=list)
     undo: UndoOutcome | None = None
@@ -131,8 +137,31 @@ class Inspection(Run):
 
 
 @dataclass
+class Drill(Run):
+    version: str
+    workload: Ref
+    # That of all the pods behind the Service.
+    selector: str
+    network: Network
+    events: list[str]
+    # The probe pods' names follow from it.
+    round_id: str
+    # Why a node has no probe pod.
+    troubles: dict[str, str] = field(default_factory=dict)
+    started_at: str = ""
+    sightings: dict[str, Sighting] = field(default_factory=dict)
+    latency: dict[str, Obj] = field(default_factory=dict)
+    chronicle: list[Entry] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def causes_events(self) -> bool:
+        return set(self.events) != {"watch"}
+
+
+@dataclass
 class State:
-    # The role's entry point: site, restore, audit or diagnose.
+    # The role's entry point: site, restore, audit, diagnose or drill.
     purpose: str
     # The playbook's process, and how many hosts it works on at a time.
     process: str = ""
@@ -143,9 +172,8 @@ class State:
     problems: list[Problem] = field(default_factory=list)
     # Set from the moment at which the run tries to take the lock.
     lock_holder: str = ""
-    # The API's address that answered last, and until when the nodes may lag behind the API.
+    # The API's address that answered last.
     endpoint: str = ""
-    caught_up_at: float = 0
     # In a phase on the servers: the calls that are left, and what has failed, by server.
     calls: list[RoleCall] = field(default_factory=list)
     failed_servers: dict[str, str] = field(default_factory=dict)
@@ -157,6 +185,10 @@ class State:
     @property
     def inspection(self) -> Inspection:
         return cast(Inspection, self.run)
+
+    @property
+    def drill(self) -> Drill:
+        return cast(Drill, self.run)
 
     @property
     def restarts_servers(self) -> bool:

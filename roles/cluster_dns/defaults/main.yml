@@ -49,6 +49,8 @@ cluster_dns_timeout_seconds: 300
 cluster_dns_allow_restart: false
 cluster_dns_report_file: null
 cluster_dns_fail_on: error
+cluster_dns_drill: watch
+cluster_dns_drill_seconds: 60
 cluster_dns_render_dir: rendered
 cluster_dns_render_addresses: [10.43.0.10]
 cluster_dns_render_domain: cluster.local

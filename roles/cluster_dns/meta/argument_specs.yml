@@ -253,7 +253,9 @@ argument_specs:
         type: raw
         default: auto
       cluster_dns_canary:
-        description: Whether a changed Corefile, image or pod template is first tried on one pod outside the Service.
+        description: >-
+          Whether the first pod with a changed Corefile, image or pod template must answer your names before it serves.
+          It serves one node before the rest follow in either case.
         type: raw
         default: true
       cluster_dns_monitoring:
@@ -294,7 +296,7 @@ argument_specs:
         default: []
       cluster_dns_probe_namespace: &probe_namespace
         description: >-
-          The namespace of the probe pods, which verify a change and ask for a diagnosis. Choose that of an application
+          The namespace of the probe pods, which verify a change and ask for a diagnosis or a drill. Choose that of an application
           to test its NetworkPolicies too.
         type: str
         default: kube-system
@@ -365,14 +367,26 @@ argument_specs:
         type: raw
         default: false
       cluster_dns_report_file:
-        description: A path on the controller to which the audit or the diagnosis writes its report as JSON, also in check mode.
+        description: >-
+          A path on the controller to which the audit, the diagnosis or the drill writes its report as JSON. The first two
+          do so in check mode too. If it ends in C(.html), the drill writes a page.
         type: path
       cluster_dns_fail_on:
         description: >-
-          The lowest severity of a finding that fails the audit: C(error), C(warning), C(info) or C(never). The
+          The lowest severity of a finding that fails the audit or the drill: C(error), C(warning), C(info) or C(never). The
           diagnosis fails on warnings too, unless this is C(never).
         type: str
         default: error
+      cluster_dns_drill:
+        description: >-
+          What the drill does. C(watch) only measures. C(rollout) restarts the DNS pods, and C(evict) evicts one. A list
+          runs up to 10 of them in turn.
+        type: raw
+        default: watch
+      cluster_dns_drill_seconds:
+        description: How long C(watch) lasts, up to 3600.
+        type: raw
+        default: 60
       cluster_dns_render_dir:
         description: >-
           The directory on the controller to which C(render.yml) writes. A relative path starts where the command was
@@ -421,6 +435,12 @@ argument_specs:
     description:
       - Follows a lookup from a pod to each upstream resolver, and names the first hop that fails, with the evidence and a
         remedy. It starts a probe pod on each node that it asks from, and changes nothing else.
+    options: *options
+  drill:
+    short_description: Measure the lookups of pods while something happens to the cluster
+    description:
+      - Sends lookups from a pod on each of up to 16 nodes, and fails if one is lost. It only measures, unless
+        C(cluster_dns_drill) names an event that it is to cause.
     options: *options
   render:
     short_description: Write the files of a k3s server, with no cluster

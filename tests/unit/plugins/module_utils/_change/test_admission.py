@@ -1,7 +1,7 @@
 """No serving pod is given up for one that cannot exist."""
 
 import pytest
-from ansible_collections.clusterdns.coredns.plugins.module_utils._change.retirement import detach, detached_pods, retire
+from ansible_collections.clusterdns.coredns.plugins.module_utils._change.detaching import detach, detached_pods
 from ansible_collections.clusterdns.coredns.plugins.module_utils._change.waiting import Waiter
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import ApiError, DnsError
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
@@ -97,7 +97,7 @@ def test_a_retiring_pod_keeps_its_label_to_the_end_whenever_the_kubelet_interfer
     dns.clock.sleep(second)
     detach(dns, dns.serving[:1])
     waiter = Waiter(10, lambda: labels.extend(labels_of(pod).get("k8s-app") for pod in dns.pods))
-    retire(dns, waiter, detached_pods(dns))
+    dns.retirer(THREE.plan(), waiter).retire(detached_pods(dns))
     assert (set(labels), dns.cut_off, dns.leftovers) == ({"kube-dns"}, [], [])
 
 

@@ -1,11 +1,9 @@
 import pytest
-from ansible_collections.clusterdns.coredns.plugins.module_utils._change import retirement
 from ansible_collections.clusterdns.coredns.plugins.module_utils._change.replacement import Replacer
 from ansible_collections.clusterdns.coredns.plugins.module_utils._change.waiting import Waiter
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import DnsError
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.merge import merge
-from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import name_of
 from unit.builders import pod_patch
 from unit.simulation import MISSING_IMAGE
 from unit.sites import COREFILE, kubeadm, members, rolling
@@ -24,7 +22,7 @@ def count(replicas):
 
 
 def replacer(dns):
-    return Replacer(dns, Waiter(20), PLAN, old_pods=())
+    return Replacer(dns, Waiter(20), PLAN.refs, dns.retirer(PLAN, Waiter(20)))
 
 
 def converge(dns, patch):
@@ -80,14 +78,3 @@ def test_a_replica_that_finds_no_other_place_stays_and_is_named(live):
     assert "stays on server1" in note
     assert "Insufficient cpu" in note
     assert (dns.placement, dns.fewest_serving, dns.leftovers) == ({"server1": 2}, 2, [])
-
-
-def test_while_the_proxies_may_lag_a_pod_stays_for_as_long_as_queries_come_to_it(live, monkeypatch):
-    dns = live(SITE)
-    old, last_query = {name_of(pod) for pod in dns.pods}, dns.clock.elapsed + 25
-    dns.caught_up_at = last_query + 5
-    monkeypatch.setattr(retirement, "_udp_queries", lambda _api, _pod: min(dns.clock.elapsed, last_query))
-    stop, moments = dns.delete, []
-    dns.delete = lambda ref, **options: (ref.name in old and moments.append(dns.clock.elapsed), stop(ref, **options))
-    converge(dns, image("coredns:2"))
-    assert (len(moments), min(moments) > last_query, dns.leftovers) == (2, True, [])

@@ -124,7 +124,10 @@ CASES = {
     ),
     "no-same-node-routing": (lambda: kubeadm(version="v1.33.5").audit(), "needs Kubernetes 1.34"),
     "routing-not-in-effect": (lambda: asked(locality="remote"), "from agent1 went to other nodes"),
-    "node-without-replica": (lambda: HEALTHY.running(*ALL[:4]).audit(), "^Node agent2: "),
+    "node-without-replica": (
+        lambda: HEALTHY.running(*ALL[:4]).audit(),
+        "^Node agent2: .* 20% of all.* 5.0% of all.*cluster_dns_mode: per_node",
+    ),
     "local-only-routing": (lambda: kubeadm().edited(names.SERVICE, LOCAL_ONLY).audit(), "Node agent1.*no DNS at all"),
     "no-failover": (lambda: kubeadm(members(1, 2)).audit(), "^Node server1: .*three servers"),
     "slow-replacement": (STOCK.audit, "after 300 s"),
@@ -178,9 +181,11 @@ CASES = {
         r"by its installer: - cache 30; \+ cache 31",
     ),
 }
+# test_drill.py has these.
+OF_A_DRILL = ("lookups-lost", "event-failed", "drill-inconclusive", "not-observed")
 
 
-@pytest.mark.parametrize("name", SEVERITIES)
+@pytest.mark.parametrize("name", [name for name in SEVERITIES if name not in OF_A_DRILL])
 def test_each_finding_names_its_objects_and_its_cause(name):
     audit, words = CASES[name]
     assert re.search(words, audit().text(name))

@@ -28,12 +28,13 @@ AUTOSCALER = names.AUTOSCALER._replace(name="dns").new(
         (1, "4", 1),
         (2, "4", 2),
         (5, "4", 5),
-        (80, "4", 5),
-        (81, "4", 6),
+        (16, "4", 16),
+        (256, "4", 16),
+        (257, "4", 17),
         (500, "4", 32),
-        (20, "128", 10),
+        (40, "128", 20),
         (3, "1024", 3),
-        (6, "3500m", 5),
+        (6, "3500m", 6),
     ],
 )
 def test_the_default_count_follows_the_size_of_the_cluster(count, cpu, replicas):

@@ -6,8 +6,7 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._change.lock im
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import ApiError, DnsError
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.limits import HOST_SECONDS
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
-from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import name_of, ref_of
-from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.strategy import Strategy
+from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import name_of
 from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.probing import MOST_WHEN_UNCHANGED
 from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.planning import plan_change
 from unit.builders import cluster, nodes
@@ -216,23 +215,11 @@ def test_an_undo_replaces_the_pods_that_may_have_reloaded_the_bad_corefile(live,
     assert (len(dns.serving), dns.cut_off, dns.leftovers) == (3, [], [])
 
 
-def test_a_restore_empties_the_old_replica_set_at_once_and_only_when_it_has_no_serving_pod(live, monkeypatch):
-    dns = adopted(live(K3S))
-    writes, create = [], dns.create
-
-    def watched(obj, dry_run=False):
-        if ref_of(obj) == names.DEPLOYMENT and not dry_run:
-            writes.append(
-                (
-                    Strategy.of(obj).max_unavailable,
-                    [pod for pod in dns.serving if pod["metadata"].get("ownerReferences")],
-                )
-            )
-        return create(obj, dry_run)
-
-    monkeypatch.setattr(dns, "create", watched)
-    assert not dns.run(restoring=True).problems
-    assert (writes[0], writes[-1][0], dns.cut_off) == (("100%", []), 1, [])
+@everywhere
+def test_no_pod_of_an_outgoing_template_is_ever_started(live, site):
+    dns = live(site)
+    assert not (dns.run().problems or dns.run(log_queries=True).problems or dns.run(restoring=True).problems)
+    assert (dns.controllers.refills, dns.cut_off) == ([], [])
 
 
 @pytest.mark.parametrize(("at_hand", "is_enough"), [(16, True), (11, False)])

@@ -8,7 +8,6 @@ import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import ApiError, DnsError
 from ansible_collections.clusterdns.coredns.plugins.module_utils._distributions.k3s import layout
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
-from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.api import CATCH_UP_SECONDS
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import name_of, ref_of
 from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow import change, engine
 from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.phases import END, STOP
@@ -89,7 +88,9 @@ def restart(trial):
 
 
 def short_absence_of_the_api(trial):
-    trial.dns.caught_up_at = trial.dns.clock.elapsed + CATCH_UP_SECONDS
+    """The proxies take up their work only a minute later."""
+    for node in trial.dns.site.nodes:
+        trial.dns.proxies.stop(node.name, seconds=60)
     return trial.closing_words()
 
 

@@ -8,6 +8,7 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors 
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import labels_of, name_of
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.pods import is_stopping
+from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow import overseeing
 from unit.builders import cluster, nodes, pod_patch
 from unit.simulation import DEAD_UPSTREAM
 from unit.sites import k3s, kubeadm, members, system
@@ -46,13 +47,24 @@ def counting_probes(dns, room=1000):
     return counts
 
 
+@pytest.mark.parametrize(
+    ("watched", "cause"),
+    [
+        (16, "halted, since pods on agent1 lost 1 lookup."),
+        (0, "failed its verification. Queries from pods on agent1 to the DNS Service fail"),
+    ],
+    ids=["watched", "not in the sample"],
+)
 @pytest.mark.parametrize("site", [K3S, BY_KUBECONFIG], ids=["inventory", "kubeconfig"])
-def test_a_change_that_takes_dns_from_one_nodes_pods_is_undone_though_the_node_itself_is_answered(live, site):
+def test_a_change_that_takes_dns_from_one_nodes_pods_is_undone_though_the_node_itself_is_answered(
+    live, monkeypatch, site, watched, cause
+):
+    monkeypatch.setattr(overseeing, "MOST_WATCHED", watched)
     dns = live(site)
     before = dns.snapshot()
     dns.has_no_dns = lambda node: node == "agent1" and dns.objects[names.DEPLOYMENT]["spec"]["replicas"] == 3
     words = closing_words(dns)
-    assert "failed its verification. Queries from pods on agent1 to the DNS Service fail" in words
+    assert cause in words
     assert words.endswith("The last good state is back. DNS answers.")
     assert (dns.snapshot(), dns.leftovers) == (before, [])
 
@@ -67,13 +79,14 @@ def test_an_undo_that_does_not_bring_dns_back_is_not_called_good(live):
     )
 
 
-def test_after_an_undo_no_replica_stays_where_one_did_harm_though_retries_now_hide_that(live):
+def test_after_an_undo_no_replica_stays_where_one_did_harm_though_retries_now_hide_that(live, monkeypatch):
+    monkeypatch.setattr(overseeing, "MOST_WATCHED", 0)
     dns = live(KUBEADM)
     (free,) = {node.name for node in KUBEADM.nodes} - set(dns.placement)
     dns.has_no_dns = lambda node: node == free and dns.objects[names.DEPLOYMENT]["spec"]["replicas"] == 3
     play = dns.start().applied()
-    make_pod, places = dns._make_pod, iter([{"nodeName": free}])
-    dns._make_pod = lambda workload: make_pod(workload, **next(places, {"nodeName": "server1"}))
+    make_pod, places = dns.controllers.make_pod, iter([{"nodeName": free}])
+    dns.controllers.make_pod = lambda workload: make_pod(workload, **next(places, {"nodeName": "server1"}))
     play.to_the_end()
     assert (next(places, None), free in dns.placement) == (None, False)
 
@@ -89,7 +102,7 @@ def test_an_undo_replaces_pods_that_a_lagging_kubelet_has_started_on_the_failed_
     dns = live(K3S)
     dns.run()
     play = dns.start(upstreams=[DEAD_UPSTREAM], canary=False).applied()
-    dns.caught_up_at, fresh_at = dns.clock.elapsed + 120, dns.clock.elapsed + 40
+    fresh_at = dns.clock.elapsed + 40
 
     def has_failed_corefile(name):
         return dns._born.get(name, 0) < fresh_at
@@ -99,23 +112,7 @@ def test_an_undo_replaces_pods_that_a_lagging_kubelet_has_started_on_the_failed_
     assert ([has_failed_corefile(name_of(pod)) for pod in dns.serving], dns.cut_off) == ([False] * 3, [])
 
 
-@pytest.mark.parametrize("canary", [True, False])
-def test_a_new_corefile_waits_for_lagging_kubelets_where_the_old_pods_cannot_reload_it(live, monkeypatch, canary):
-    dns = live(K3S)
-    dns.run()
-    dns.caught_up_at, old, sleep, meanwhile = dns.clock.elapsed + 60, dns.corefile, dns.clock.sleep, set()
-
-    def watching(seconds):
-        meanwhile.update([dns.corefile] * (dns.clock.elapsed < dns.caught_up_at))
-        sleep(seconds)
-
-    monkeypatch.setattr(dns.clock, "sleep", watching)
-    assert not dns.run(log_queries=True, canary=canary).problems
-    assert meanwhile == {old}
-    assert min(dns._born[name_of(pod)] for pod in dns.serving) >= dns.caught_up_at
-
-
-def test_kubelets_that_lag_for_no_known_reason_are_waited_for(live):
+def test_pods_that_a_lagging_kubelet_has_started_on_the_old_corefile_are_replaced(live):
     dns = live(K3S)
     dns.run()
     fresh_at = dns.clock.elapsed + 100
@@ -167,13 +164,16 @@ def test_nor_is_the_address_that_only_its_rewrite_gave(live):
     assert closing_words(dns, **bad).endswith("The last good state is back. DNS answers.")
 
 
-@pytest.mark.parametrize(("batch", "room"), [(2, 1000), (20, 1)], ids=["batch", "quota"])
-def test_every_node_is_asked_twice_with_no_more_pods_at_once_than_may_be(live, monkeypatch, batch, room):
-    monkeypatch.setattr(probe_pods, "BATCH", batch)
+@pytest.mark.parametrize(
+    ("kept", "room", "most"), [(100, 1000, 3), (0, 1000, 2), (100, 1, 1)], ids=["", "many", "quota"]
+)
+def test_every_node_is_asked_with_no_more_pods_at_once_than_may_be(live, monkeypatch, kept, room, most):
+    monkeypatch.setattr(probe_pods, "BATCH", 2)
+    monkeypatch.setattr(overseeing, "MOST_KEPT", kept)
     dns = live(KUBEADM)
     counts = counting_probes(dns, room)
     assert "Pods on 3 nodes got the right answer to 12 of 12 queries." in closing_words(dns)
-    assert (len(counts), max(counts), dns.leftovers) == (6, min(batch, room), [])
+    assert (len(counts) == 3, max(counts), dns.leftovers) == (most == 3, most, [])
 
 
 def test_where_no_probe_pod_may_run_the_summary_says_what_is_not_proved(live):
@@ -206,13 +206,6 @@ def test_no_pod_is_deleted_by_force(live, variables):
     dns.start(**variables).applied()
     dns.run(**ROOMY, **variables)
     assert (dns.forced, dns.leftovers) == ([], [])
-
-
-@pytest.mark.parametrize("variables", [{}, {"probe_namespace": "shop", "canary": False}], ids=["beside", "elsewhere"])
-def test_the_change_begins_when_the_temporary_pods_have_freed_their_room(live, variables):
-    dns = live(WITH_A_SHOP)
-    dns.start(**variables).through("canary")
-    assert temporary_pods(dns) == []
 
 
 @pytest.mark.parametrize("namespace", ["kube-system", "shop"])
@@ -319,7 +312,7 @@ def test_an_edit_that_the_plan_has_no_say_in_is_no_deviation(live):
 
 def test_with_only_a_kubeconfig_the_routing_is_measured_from_pods_and_cilium_is_named(live):
     dns = live(BY_KUBECONFIG.having(system("DaemonSet", "cilium").new(spec={"template": {"spec": {"containers": []}}})))
-    dns.routes_locally = lambda node: node != "agent1"
+    dns.proxies.routes_locally = lambda node: node != "agent1"
     words = closing_words(dns)
     assert "in effect on server1, server2, as measured from pods" in words
     assert re.search(r"not in effect on agent1.*loadBalancer\.serviceTopology", words)
