@@ -21,6 +21,7 @@ from .._dns.sightings import ANSWERED, FAILED, LOST, UNOBSERVED, Sighting
 from .._kube.api import Api
 from .._kube.objects import Ref
 from .._observe.observation import Network
+from .._observe.reading import read_nodes
 from .._plan.probe_pod import WATCH_PORT
 from .probe_pods import ProbePods
 from .waiting import Waiter
@@ -114,7 +115,8 @@ class Watch:
         if network.has_cache:
             # The cache would answer the usual name all through an outage.
             question = Question(f"*.{question.name}", rcodes=("NXDOMAIN", "NOERROR"))
-        self._pods, self._posts = pods, {node: _Post(api, pods.ref(node), question) for node in nodes}
+        self._api, self._pods = api, pods
+        self._posts = {node: _Post(api, pods.ref(node), question) for node in nodes}
         self._started = self._revived = time.monotonic()
         self._stop = every(max(1 / _PER_NODE, len(nodes) / _IN_ALL), self._start_lookups)
 
@@ -155,8 +157,10 @@ class Watch:
             self._pods.revive(blind)
 
     def halt_if_lost(self, steady: Collection[str]) -> None:
-        """Only the nodes count that lost nothing before."""
-        if lost := {node: post.lost for node, post in self._posts.items() if post.lost and node in steady}:
+        """Only the nodes count that lost nothing before, and are still ready."""
+        losing = [node for node, post in self._posts.items() if post.lost and node in steady]
+        ready = [node.name for node in read_nodes(self._api) if node.ready] if losing else []
+        if lost := {node: self._posts[node].lost for node in losing if node in ready}:
             raise DnsError(
                 f"The rollout was halted, since pods on {listing(lost)} lost {counted(sum(lost.values()), 'lookup')}.",
                 "If the change is not the cause, diagnose.yml may find it.",

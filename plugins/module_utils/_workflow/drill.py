@@ -10,7 +10,7 @@ from pathlib import Path
 from .._change import events
 from .._change.lock import new_holder
 from .._change.probe_pods import ProbePods
-from .._change.waiting import Waiter
+from .._change.waiting import POLL_SECONDS, Waiter
 from .._change.watch import MOST_WATCHED, Watch
 from .._checks.finding import finding
 from .._common.clock import timestamp
@@ -128,7 +128,7 @@ def _go_through_events(step: Step, waiter: Waiter, watch: Watch, note: Callable[
             end = watch.seconds + seconds
             while (left := end - watch.seconds) > 0:
                 waiter.report_progress(f"{left:.0f} s of the watch are left")
-                waiter.sleep(min(left, 1))
+                waiter.sleep(POLL_SECONDS)
             continue
         try:
             lost = watch.lost

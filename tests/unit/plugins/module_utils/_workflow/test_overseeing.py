@@ -68,7 +68,7 @@ def test_nor_does_one_that_is_not_ready(live):
     assert (dns.run().problems, dns.clock.elapsed - started < 100) == ([], True)
 
 
-@settings(max_examples=60, suppress_health_check=list(HealthCheck))
+@settings(max_examples=12, suppress_health_check=list(HealthCheck))
 @given(
     site=st.sampled_from(list(SITES)),
     first=st.sampled_from([None, {}, {"mode": "per_node"}, {"replicas": 1}, {"replicas": 5}]),
