@@ -13,6 +13,7 @@ from bench.settling import heal, settle
 
 KUBEADM_PER_NODE = "kubeadm_per_node.loss"
 NFTABLES = "nftables.loss"
+EIGHT_NODES = "eight_nodes"
 SIGNALS = {"killed": "SIGKILL", "hung": "SIGSTOP"}
 
 
@@ -69,6 +70,13 @@ def pod_faults(lab: Lab, results: Results) -> None:
 def loss_with_nftables(lab: Lab, results: Results) -> None:
     DEFAULT.establish(lab)
     results.add_event(NFTABLES, events.node_loss(lab, events.choose_victim(lab), await_replacement=True))
+
+
+def on_eight_nodes(lab: Lab, results: Results) -> None:
+    STOCK.establish(lab)
+    results.add_samples(f"{EIGHT_NODES}.seconds", [run_playbook(lab).seconds])
+    replace(DEFAULT, pods=8).verify(lab)
+    results.add_event(EIGHT_NODES, events.node_loss(lab, events.choose_victim(lab), await_replacement=True))
 
 
 def _change_mode(lab: Lab, results: Results, name: str, layout: Layout) -> None:

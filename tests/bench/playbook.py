@@ -31,6 +31,7 @@ def run_playbook(
     *,
     environment: Mapping[str, str] | None = None,
     show: bool = False,
+    fails: bool = False,
     watch: Callable[[int], object] = lambda _: None,
 ) -> Run:
     """With `show`, the output goes to the terminal instead. `watch` is called with the process id while it runs."""
@@ -48,6 +49,6 @@ def run_playbook(
             end(process)
         log.seek(0)
         output = log.read()
-    if process.returncode:
+    if bool(process.returncode) != fails:
         raise LabError(f"{playbook.name} ended with {process.returncode} after {seconds:.0f} s\n{output[-4000:]}")
     return Run(process.returncode, output, seconds)

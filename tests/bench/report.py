@@ -6,9 +6,10 @@ from functools import partial
 from statistics import median
 
 from bench import sitting, tables
-from bench.availability import KUBEADM_PER_NODE, NFTABLES, SIGNALS
+from bench.availability import EIGHT_NODES, KUBEADM_PER_NODE, NFTABLES, SIGNALS
 from bench.events import ENDPOINT_REMOVED, NOT_READY, REPLACED
 from bench.first_run import BASELINE, BASELINE_COMMIT, TODAY
+from bench.lagging_nodes import API_AWAY, STOPPED_PROXY
 from bench.layouts import DEFAULT, LAYOUTS, STOCK
 from bench.results import Measurement, Results
 from bench.tables import ABSENT, Row
@@ -20,6 +21,8 @@ _EVENTS = {"loss": "Node loss", "drain": "Drain", "rollout": "Rollout"}
 _OTHER_EVENTS = {
     "advice": "Takeover, by the usual advice",
     "takeover": "Takeover, by `site.yml`",
+    STOPPED_PROXY: "First run with a stopped kube-proxy",
+    API_AWAY: "First run straight after the API was away",
     "mode_there": "Change from spread to per node",
     "mode_back": "Change back to spread",
     "second_loss": "Second node loss with no rerun, per node",
@@ -27,9 +30,11 @@ _OTHER_EVENTS = {
     HELD: "Node loss after a kubeadm upgrade, held",
     KUBEADM_PER_NODE: "Node loss on kubeadm, per node",
     NFTABLES: "Node loss with kube-proxy in nftables mode",
+    EIGHT_NODES: "Node loss on three servers and five agents",
 }
 _RUNS = {
     "takeover": "First run of `site.yml`",
+    EIGHT_NODES: "The same with three more agents",
     "no_change": "Run that changes nothing",
     "one_task": "Playbook of one `k8s_info` task",
     "diagnosis": "Diagnosis of a healthy cluster",

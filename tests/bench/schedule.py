@@ -9,7 +9,7 @@ from typing import Any
 
 from lab import Lab
 
-from bench import availability, first_run, timing, unaware_upgrade
+from bench import availability, first_run, lagging_nodes, timing, unaware_upgrade
 from bench.interruption import pause, stop_other_threads, temporary_lab
 from bench.layouts import DEFAULT, KUBEADM, STOCK, THREE_REPLICAS
 from bench.results import Results
@@ -40,6 +40,8 @@ _ON_OWN_LABS: Sequence[tuple[Parts, Mapping[str, Any]]] = (
     (_ON_KUBEADM, unaware_upgrade.LAB_OPTIONS),
     ({"pod_faults": availability.pod_faults}, {"agents": 0}),
     ({"nftables": availability.loss_with_nftables}, {"proxy_mode": "nftables"}),
+    ({availability.EIGHT_NODES: availability.on_eight_nodes}, {"agents": 5}),
+    ({lagging_nodes.STOPPED_PROXY: lagging_nodes.stopped_proxy, lagging_nodes.API_AWAY: lagging_nodes.api_away}, {}),
     ({"agents": timing.agents}, {}),
 )
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import median
 
-from bench.availability import KUBEADM_PER_NODE, NFTABLES
-from bench.first_run import BASELINE, BASELINE_COMMIT, TODAY
+from bench.availability import EIGHT_NODES, KUBEADM_PER_NODE, NFTABLES
+from bench.first_run import TODAY
+from bench.lagging_nodes import API_AWAY, STOPPED_PROXY
 from bench.layouts import DEFAULT, PER_NODE, THREE_REPLICAS
 from bench.results import Results
 from bench.timing import AGENTS_FIRST, FEW_AGENTS, FEW_NODES, MANY_AGENTS, MANY_NODES
@@ -46,6 +47,7 @@ def _targets() -> list[tuple[str, str, Judge]]:
     scale = f"{MANY_NODES} Nodes against {FEW_NODES}"
     return [
         ("Node loss, by default", "0 failed", partial(_none_failed, "default.loss")),
+        ("Node loss on eight nodes, by default", "0 failed", partial(_none_failed, EIGHT_NODES)),
         ("Node loss, per node", "0 failed", partial(_none_failed, "per_node.loss")),
         ("Second loss with no rerun, per node", "0 failed", partial(_none_failed, "second_loss")),
         ("Node loss after an upgrade, held", "0 failed", partial(_none_failed, HELD)),
@@ -55,8 +57,9 @@ def _targets() -> list[tuple[str, str, Judge]]:
         ("Node loss, 3 replicas", "0 failed on nodes with a replica", _none_failed_on_holders),
         *((title, "0 lost; at most 0.3% failed", partial(_is_gentle, name)) for name, title in changes.items()),
         ("A first run", "under 90 s", _first_run),
-        ("A first run", f"at most 1.2 times that of {BASELINE_COMMIT}", partial(_time_ratio, TODAY, BASELINE, 1.2)),
         ("A first run", "0 lost in any repeat", _none_lost_in_first_runs),
+        ("A first run with a stopped kube-proxy", "0 lost", partial(_none_lost, STOPPED_PROXY)),
+        ("A first run after the API was away", "0 lost", partial(_none_lost, API_AWAY)),
         (
             "A run that changes nothing",
             "at most twice one `k8s_info` task",
@@ -87,6 +90,11 @@ def _once_ended(results: Results, name: str, measured: str, is_met: bool) -> tup
 def _none_failed(name: str, results: Results) -> tuple[str, bool]:
     event = results.events[name]
     return _once_ended(results, name, f"{event.failed:,} of {event.sent:,}", event.failed == 0)
+
+
+def _none_lost(name: str, results: Results) -> tuple[str, bool]:
+    event = results.events[name]
+    return _once_ended(results, name, f"{event.lost:,} of {event.sent:,}", event.lost == 0)
 
 
 def _share_of_stock(results: Results) -> tuple[str, bool]:

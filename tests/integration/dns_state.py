@@ -120,7 +120,7 @@ class DnsState:
     @property
     def leftovers(self) -> set[str]:
         """What should exist only while a run is under way."""
-        marked = self.kubectl("get", "pods,configmaps", "--selector=clusterdns.coredns/temporary", "--output=json")
+        marked = self.kubectl("get", "pods,configmaps,services", "--selector=clusterdns.coredns/temporary", "-ojson")
         alive = [each for each in json.loads(marked)["items"] if not _is_stopping(each)]
         records = {"configmap/coredns-ha-undo", "lease.coordination.k8s.io/coredns-ha"}
         return {each["metadata"]["name"] for each in alive} | self.names("configmaps,leases") & records

@@ -12,6 +12,8 @@ FILES = [
     "release",
     "node_caches",
     "diagnosis",
+    "watched_rollouts",
+    "drill",
     "interference",
     "interruption",
     "charts",
@@ -59,6 +61,7 @@ FILES = [
 # Every commit gets these, but for their thorough tests, and any file that is not listed above.
 ALWAYS = {
     *("takeover", "node_loss", "faults", "heavy_load", "hold_does_no_harm", "twins", "modules"),
+    *("watched_rollouts", "drill"),
     *("release", "molecule", "newest_ansible", "real_names", "real_coredns", "alert_rules"),
 }
 

@@ -63,7 +63,8 @@ class Controllers:
         """A controller owns the pods that it selects, and no others."""
         owners = [*self._all("ReplicaSet"), *filter(None, [self._cluster.objects.get(names.DAEMON_SET)])]
         for pod in self._cluster.pods:
-            if all(each["kind"] in ("ReplicaSet", "DaemonSet") for each in pod["metadata"].get("ownerReferences", [])):
+            references = pod["metadata"].get("ownerReferences", [])
+            if all(each["kind"] != "ConfigMap" and each["name"].startswith("coredns") for each in references):
                 selecting = [each for each in owners if selects(each["spec"].get("selector"), labels_of(pod))]
                 pod["metadata"]["ownerReferences"] = list(map(_as_owner, selecting[:1]))
 

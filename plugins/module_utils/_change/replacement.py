@@ -73,9 +73,8 @@ class Replacer:
         """Gives the Deployment those detached pods that have its present template, if there are any."""
         prefixes = [f"{name_of(each)}-" for each in parts_of(self._api, self._api.get(self._refs.deployment) or {})]
         own = [pod for pod in self._retirer.detached() if dig(pod, "metadata", "generateName") in prefixes]
-        reattach(self._api, own, self._refs)
         if own:
-            self.wait(self._refs.deployment)
+            self._give_back(self._refs.deployment, own)
         return bool(own)
 
     def rebalance(self) -> list[str]:
@@ -106,11 +105,14 @@ class Replacer:
         try:
             self.wait(ref, self._waiter.lasting(MOVE_SECONDS))
         except DnsError as error:
-            reattach(self._api, pods, self._refs)
-            self.wait(ref)
+            self._give_back(ref, pods)
             return error.problem
         self.retire_detached()
         return None
+
+    def _give_back(self, ref: Ref, pods: list[Obj]) -> None:
+        reattach(self._api, pods, self._refs)
+        self.wait(ref, self._waiter)
 
     def retire_detached(self) -> None:
         self._retirer.retire(self._retirer.detached())
