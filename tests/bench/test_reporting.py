@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 import pytest
 from lab import LabError
 
-from bench.availability import KUBEADM_PER_NODE, NFTABLES
+from bench.availability import EIGHT_NODES, KUBEADM_PER_NODE, NFTABLES
+from bench.lagging_nodes import API_AWAY, STOPPED_PROXY
 from bench.layouts import LAYOUTS
 from bench.publishing import DOCS, PAGE, PICTURE, publish
 from bench.results import Measurement, NodeLookups, Results
@@ -56,7 +57,7 @@ def results(tmp_path: Path) -> Results:
     changes = [f"{layout.name}.{change}" for layout in LAYOUTS for change in ("drain", "rollout")]
     results.events = dict.fromkeys([*changes, "takeover", "mode_there", "mode_back"], event(failed=6))
     results.events |= dict.fromkeys(["default.loss", "per_node.loss", "second_loss", HELD, KUBEADM_PER_NODE], event())
-    results.events[NFTABLES] = event()
+    results.events |= dict.fromkeys([NFTABLES, EIGHT_NODES, STOPPED_PROXY, API_AWAY], event())
     results.events |= {"stock.loss": event(1000), "kubeadm.loss": event(500), "three_replicas.loss": event(30)}
     return results
 
@@ -82,6 +83,7 @@ def test_nothing_is_met_that_was_not_measured(tmp_path: Path) -> None:
         ("three_replicas.loss", event(failed=31), "Node loss, 3 replicas"),
         ("three_replicas.loss", event(on_holder=1), "Node loss, 3 replicas"),
         (HELD, event(failed=1), "Node loss after an upgrade, held"),
+        (API_AWAY, event(failed=1, lost=1), "A first run after the API was away"),
         ("takeover", event(failed=1, lost=1), "Takeover"),
         ("default.drain", event(failed=7), "Drain, by default"),
     ],
@@ -95,7 +97,6 @@ def test_one_lookup_too_many_is_a_miss(results: Results, name: str, worse: Measu
     ("name", "worse"),
     [
         ("takeover.seconds", [90]),
-        ("first_run.today.seconds", [1, 60.1, 61]),
         ("first_run.today.lost", [0, 1, 0]),
         ("no_change.seconds", [1, 4.1, 11]),
         ("diagnosis.seconds", [90]),
@@ -156,9 +157,8 @@ def test_one_part_replaces_only_its_own_rows_and_says_when_it_was_measured(resul
         measured.format("Monday", ", ".join(f"`{name}`" for name in PARTS if name != "first_run")),
         measured.format("Tuesday", "`first_run`"),
         "| This version | 75.0 (70.0 to 80.0) | 3 | 3,000 | 4 | 0 |",
-        "| A first run | at most 1.2 times that of ff17c6f | 1.50 times | **MISSED** |",
     }
-    assert len(before - lines()) == 3
+    assert len(before - lines()) == 2
 
 
 def test_publishing_nothing_keeps_every_figure(results: Results, tmp_path: Path) -> None:

@@ -28,7 +28,7 @@ class Drill:
             self._run.start("drill", *options, report_file=str(self._path), **variables) as process,
         ):
             try:
-                read_until(process, "lookups lost;")
+                read_until(process, "The watch begins")
                 yield
                 self.outcome = finish(process)
             finally:
@@ -84,7 +84,7 @@ def test_so_does_the_loss_of_its_one_pods_node(lab, drill, dns):
         dns.wait_for_rollout()
     (victim,) = dns.placement
     with healed_afterwards(lab, victim), drill(drill_seconds=20):
-        time.sleep(3)
+        time.sleep(4)
         lab.cut(victim)
     drill.agrees(*set(lab.nodes) - {victim})
     assert drill.findings == {"lookups-lost", "not-observed"}
@@ -104,10 +104,12 @@ def test_ours_passes_a_rollout_and_an_eviction(lab, drill, dns):
 @pytest.mark.thorough
 def test_its_pod_does_not_block_a_drain_and_comes_back(lab, drill, dns):
     with drill(drill_seconds=30):
+        time.sleep(4)
         dns.drain("agent1")
         dns.kubectl("uncordon", "agent1")
     drill.agrees(*lab.nodes)
     assert (drill.report["passed"], drill.report["nodes"]["agent1"]["timeline"][-3:]) == (True, "...")
+    assert " lookups lost; " in drill.outcome.output
     assert "Node agent1 is cordoned." in [each["text"] for each in drill.report["events"]]
 
 
@@ -115,7 +117,7 @@ def test_its_pod_does_not_block_a_drain_and_comes_back(lab, drill, dns):
 def test_on_ours_a_node_that_is_cut_is_not_observed_and_the_others_lose_nothing(lab, run, drill):
     run.site()
     with healed_afterwards(lab, "agent2"), drill(drill_seconds=15):
-        time.sleep(3)
+        time.sleep(4)
         lab.cut("agent2")
     drill.agrees("server1", "agent1")
     cut = drill.report["nodes"]["agent2"]
@@ -126,8 +128,10 @@ def test_on_ours_a_node_that_is_cut_is_not_observed_and_the_others_lose_nothing(
 @pytest.mark.usefixtures("adopted")
 @pytest.mark.thorough
 def test_time_without_the_api_is_neither_success_nor_loss(lab, drill, dns):
-    with drill(drill_seconds=45), lab.api_away():
-        time.sleep(5)
+    with drill(drill_seconds=50):
+        time.sleep(4)
+        with lab.api_away():
+            time.sleep(5)
     assert (drill.findings, drill.report["failed"], drill.report["passed"]) == ({"drill-inconclusive"}, 0, False)
     assert {each["timeline"][-2:] for each in drill.report["nodes"].values()} == {".."}
     assert dns.leftovers == set()

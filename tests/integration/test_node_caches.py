@@ -3,6 +3,7 @@
 import pytest
 from lab import node_cache
 from lab.upstream import OUTSIDE_NAMES
+from lab.waiting import wait_for
 
 from integration.audits import audit, diagnose
 from integration.playbooks import ALL_IS_BACK
@@ -43,7 +44,11 @@ def wanted(lab):
 
 
 def caches(lab):
-    pods = lab.get("pods", "--selector=k8s-app=node-local-dns")["items"]
+    def reported():
+        pods = lab.get("pods", "--selector=k8s-app=node-local-dns")["items"]
+        return all("containerStatuses" in pod["status"] for pod in pods) and pods
+
+    pods = wait_for(reported, "the kubelets to report the caches")
     return {(pod["metadata"]["uid"], pod["status"]["containerStatuses"][0]["restartCount"]) for pod in pods}
 
 

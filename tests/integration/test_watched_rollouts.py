@@ -6,7 +6,7 @@ import time
 import pytest
 from lab.waiting import wait_for
 
-from integration.playbooks import ALL_IS_BACK, finish, resume
+from integration.playbooks import finish, resume
 
 SHAPE = {"servers": 1, "agents": 2}
 pytestmark = pytest.mark.usefixtures("lab")
@@ -69,7 +69,7 @@ def test_without_a_canary_a_bad_pod_harms_one_node_for_seconds(lab, run, dns):
         message = run.refusal(canary=False, **NOT_FOR_PODS)
     harmed = [node for node, each in probe.result.nodes.items() if each.lost]
     assert (len(harmed) <= 1, probe.result.seconds_affected < 10) == (True, True), probe.result.nodes
-    assert ALL_IS_BACK.search(message), message
+    assert re.search(r"change was not made: .*pods on \w+ lost \d+ lookup", message), message
     assert (dns.placement, dns.leftovers) == (dict.fromkeys(lab.nodes, 1), set())
 
 

@@ -42,7 +42,7 @@ argument_specs:
       cluster_dns_min_replicas:
         description: >-
           The lowest number of replicas. A higher live count is kept, and an autoscaler gets this as its minimum. By
-          default each node gets a replica up to five nodes. Larger clusters get five, or one for each 16 nodes or
+          default each node gets a replica up to 16 nodes. Larger clusters get 16, or one for each 16 nodes or
           256 cores if that is more.
         type: raw
       cluster_dns_autoscale:
@@ -62,12 +62,14 @@ argument_specs:
         default: 70
       cluster_dns_max_unavailable:
         description: >-
-          How many pods a rollout may stop before their replacements are ready, as a number or a percentage such as
-          C(25%). C(auto) is 1, but 0 for a single replica and in C(per_node) mode.
+          How many pods a rollout by kubectl or an upgrade may stop before their replacements are ready, as a number or a
+          percentage such as C(25%). C(auto) is 1, but 0 for a single replica and in C(per_node) mode.
         type: str
         default: auto
       cluster_dns_max_surge:
-        description: How many extra pods a rollout may start, as a number or a percentage. C(auto) is 1.
+        description: >-
+          How many extra pods such a rollout may start, as a number or a percentage. C(auto) is 1. A run of this role
+          starts all its new pods beside the old ones, where there is room.
         type: str
         default: auto
       cluster_dns_resources:

@@ -142,7 +142,7 @@ def test_a_failed_task_that_registers_nothing_stops_the_change(task, failure, wo
 
 def test_a_failed_restart_releases_the_lock_and_ends_the_run(task):
     play = task.dns.start().through("examine")
-    play.state.phase = "restart"
+    play.state.phase, play.state.calls = "restart", list(play.state.change.plan.files.before)
     with pytest.raises(DnsError, match="server2 failed"):
         task.at(play)(results=FAILED)
     assert task.dns.leftovers == []

@@ -218,7 +218,8 @@ def test_an_undo_replaces_the_pods_that_may_have_reloaded_the_bad_corefile(live,
 @everywhere
 def test_no_pod_of_an_outgoing_template_is_ever_started(live, site):
     dns = live(site)
-    assert not (dns.run().problems or dns.run(log_queries=True).problems or dns.run(restoring=True).problems)
+    for variables in {}, {"log_queries": True}, {"restoring": True}:
+        assert not dns.run(**variables).problems
     assert (dns.controllers.refills, dns.cut_off) == ([], [])
 
 

@@ -178,3 +178,21 @@ def test_a_run_that_is_killed_while_it_holds_the_rollout_back_leaves_no_trace_of
         return [each | {"template": None} for each in workloads]
 
     assert after(is_killed=True) == after(is_killed=False)
+
+
+def test_ten_times_the_nodes_cost_much_less_than_ten_times_the_waiting_and_the_requests(live):
+    def cost(agents):
+        dns, requests = live(k3s(cluster(nodes(3, agents)))), itertools.count()
+
+        def counted(call):
+            return lambda *arguments, **options: (next(requests), call(*arguments, **options))[1]
+
+        for verb in "get", "find", "create", "patch_status", "delete", "log", "tunnel":
+            setattr(dns, verb, counted(getattr(dns, verb)))
+        started = dns.clock.elapsed
+        assert not dns.run().problems
+        return dns.clock.elapsed - started, next(requests)
+
+    (few_seconds, few_requests), (seconds, requests) = cost(2), cost(47)
+    print(f"{few_seconds:.0f} s and {few_requests} requests on 5 nodes, {seconds:.0f} s and {requests} on 50")
+    assert (seconds < 3 * few_seconds, requests < 4 * few_requests) == (True, True)
