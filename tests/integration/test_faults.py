@@ -67,14 +67,6 @@ def theirs(lab):
     return [(each["metadata"]["uid"], each.get("spec"), each.get("data")) for each in lab.get(*THEIR_OBJECTS)["items"]]
 
 
-@pytest.fixture
-def caught_up(lab, fault):
-    """The nodes' pauses between tries outlast an absence of the API, which the next case's run could not know of."""
-    yield
-    if fault == "api-away":
-        lab.reconnect_nodes()
-
-
 def meet(lab, run, fault, tasks, variables):
     """The outcome of the run, or after a kill that of the next."""
     with run.paused_before(tasks, **variables) as process:
@@ -90,7 +82,7 @@ def meet(lab, run, fault, tasks, variables):
         return finish(process)
 
 
-@pytest.mark.usefixtures("lived_in", "caught_up")
+@pytest.mark.usefixtures("lived_in")
 @pytest.mark.parametrize(("fault", "change", "task"), cases())
 def test_the_four_rules_hold(lab, run, dns, fault, change, task):
     before, others, service, address = dns.snapshot(), theirs(lab), dns.service_uid, next(ADDRESSES)

@@ -101,9 +101,9 @@ class Rollout:
 
     def _reschedule_repelled(self, workload: Obj, pods: list[Obj]) -> None:
         """When the pod whose rule repelled another is gone, the scheduler may not try again for five minutes."""
-        if workload["kind"] != "Deployment" or not Strategy.of(workload).stoppable(workload["spec"]["replicas"]):
-            return
-        if any(map(self._is_leaving, pods)):
+        is_rolling = workload["kind"] == "Deployment" and not has_no_old_pods(workload)
+        is_held_up = is_rolling and not Strategy.of(workload).stoppable(workload["spec"]["replicas"])
+        if is_held_up or any(map(self._is_leaving, pods)):
             return
         for pod in pods:
             repelled = "existing pods anti-affinity" in pod_state.unschedulable_reason(pod)
