@@ -13,7 +13,7 @@ from .._kube.dns_refs import USUAL, DnsRefs
 from .._kube.merge import merge, put
 from .._kube.nodes import is_selected
 from .._kube.objects import Obj, dig, labels_of, name_of, pod_spec_of, ref_of, without_server_fields
-from .._kube.pacing import paced
+from .._kube.pacing import WITHOUT_RECORD, paced
 from .._kube.progress import Progress, has_no_old_pods
 from .._kube.selectors import as_query
 from .._observe.reading import read_nodes, read_pods
@@ -103,7 +103,10 @@ class Detacher:
         for each in self._removed:
             annotations = each["metadata"].get("annotations")
             patch = {"metadata": {"annotations": annotations}, "spec": {"replicas": 0}}
-            self._api.create_once(merge(without_server_fields(each), patch))
+            self._api.create_once(merge(merge(without_server_fields(each), patch), WITHOUT_RECORD))
+        # The new one has copied the Deployment's annotations.
+        for each in parts_of(self._api, self._api.get(self._refs.deployment) or {}) if self._removed else ():
+            self._api.patch(ref_of(each), WITHOUT_RECORD)
 
     def remove(self, controllers: list[Obj]) -> None:
         """Their pods stay, and untouched: a new label would make the kubelet hand them the new Corefile at once."""

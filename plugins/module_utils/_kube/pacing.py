@@ -12,13 +12,12 @@ from .merge import Whole, merge
 from .objects import Obj, annotations_of, dig
 from .strategy import Strategy
 
+WITHOUT_RECORD: Obj = {"metadata": {"annotations": {names.PACED_ANNOTATION: None}}}
+
 
 def paced(target: Obj, live: Obj) -> Obj:
-    fields: Obj = {"updateStrategy": {"type": "OnDelete"}}
+    fields = _brakes(target)
     if target["kind"] == "Deployment":
-        # The API takes no more than this.
-        longest = dig(target, "spec", "progressDeadlineSeconds", default=600) - 1
-        fields = {"strategy": Strategy(0, 1).as_spec(), "minReadySeconds": min(longest, 3600)}
         # A new count would go to the old ReplicaSet first.
         fields["replicas"] = live["spec"]["replicas"]
     real = json.dumps({name: target["spec"].get(name) for name in fields})
@@ -29,5 +28,15 @@ def paced(target: Obj, live: Obj) -> Obj:
 def unpaced(obj: Obj) -> Obj:
     if not (real := annotations_of(obj).get(names.PACED_ANNOTATION)):
         return obj
-    spec = {name: None if value is None else Whole(value) for name, value in json.loads(real).items()}
-    return dict(merge(obj, {"metadata": {"annotations": {names.PACED_ANNOTATION: None}}, "spec": spec}))
+    # `kubectl rollout undo` can bring the annotation back from a ReplicaSet, with values that are long out of date.
+    is_paced = all(obj["spec"].get(name) == value for name, value in _brakes(obj).items())
+    spec = {name: None if value is None else Whole(value) for name, value in json.loads(real).items() if is_paced}
+    return dict(merge(obj, {**WITHOUT_RECORD, "spec": spec}))
+
+
+def _brakes(workload: Obj) -> Obj:
+    if workload["kind"] != "Deployment":
+        return {"updateStrategy": {"type": "OnDelete"}}
+    # The API takes no more than this.
+    longest = dig(workload, "spec", "progressDeadlineSeconds", default=600) - 1
+    return {"strategy": Strategy(0, 1).as_spec(), "minReadySeconds": min(longest, 3600)}
