@@ -33,7 +33,7 @@ def test_with_only_a_kubeconfig_a_change_that_takes_dns_from_a_nodes_pods_is_und
     with lab.bridge_unfiltered(node):
         message = run.refusal("-i", "localhost,", kubeconfig=str(lab.kubeconfig), canary=False)
         assert all(lab.query(node, "example.com", from_pod=True).records for _query in range(10)), message
-    assert f"failed its verification. Queries from pods on {node} to the DNS Service fail" in message
+    assert f"halted, since pods on {node} lost" in message
     assert ALL_IS_BACK.search(message)
     assert (dns.spec, dns.leftovers) == (spec, set())
 

@@ -50,6 +50,9 @@ class Oversight:
     mark_address: str = ""
     lagging: list[str] = field(default_factory=list)
 
+    def has_lost(self, node: str) -> bool:
+        return node in self.sightings and self.sightings[node].lost > 0
+
 
 def mark_ref(plan: Plan) -> Ref:
     return Ref("Service", f"{names.OUR_NAME}-mark", plan.refs.namespace)
@@ -103,7 +106,10 @@ class Followers:
                 break
             self._waiter.report_progress(f"Waiting for the pods on {listing(pending)} to reach a new endpoint")
             self._waiter.sleep(POLL_SECONDS)
-            states |= self.pods.on_each(pending, functools.partial(self._state, port))
+            states |= self.pods.on_each(pending, functools.partial(self._at_the_mark, port))
+            # Where the new pods do harm, the watch knows it by now.
+            self._waiter.heartbeat()
+            states |= self.pods.on_each([node for node in pending if states[node] == LAGS], self._at_the_service)
             excused = set(self.oversight.lagging)
         self.following = [node for node in ready if states.get(node) == FOLLOWS]
         self.unknown = [node for node in ready if states.get(node) not in (FOLLOWS, LAGS, NO_DNS)]
@@ -157,10 +163,13 @@ class Followers:
         self._api.patch(ref_of(mark), {"spec": spec})
         return port
 
-    def _state(self, mark_port: int, node: str) -> str:
+    def _at_the_mark(self, port: int, node: str) -> str:
         with contextlib.suppress(DnsError):
-            if any(not self._try(node, mark_port, seconds)["error"] for seconds in _TRY_SECONDS):
-                return FOLLOWS
+            return FOLLOWS if any(not self._try(node, port, seconds)["error"] for seconds in _TRY_SECONDS) else LAGS
+        return SILENT
+
+    def _at_the_service(self, node: str) -> str:
+        with contextlib.suppress(DnsError):
             if any(not self._try(node, SERVICE_PORT, TIMEOUT_SECONDS)["error"] for _try in range(3)):
                 return LAGS
             self.pods.check_itself(node)

@@ -201,7 +201,7 @@ def undo(step: Step) -> None:
 def look_after_undo(step: Step) -> None:
     run, tools = step.state.change, _Tools(step)
     # Harm to only some nodes comes from where the replicas run. With fewer of them there, retries could hide it.
-    harmed = tools.prover.nodes_cut_off()
+    harmed = tools.prover.nodes_cut_off() | {node for node in run.oversight.steady if run.oversight.has_lost(node)}
     if harmed.issuperset(run.probing.pod_nodes):
         harmed = set()
     tools.prover.look_after_undo()
