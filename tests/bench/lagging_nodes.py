@@ -30,5 +30,7 @@ def api_away(lab: Lab, results: Results) -> None:
     STOCK.establish(lab)
     with lab.api_away():
         pause(_AWAY_SECONDS)
+    # Kubelets that lag would hold up the new pods, and so hide that the proxies do.
+    lab.reconnect_nodes(proxies=False)
     results.add_event(API_AWAY, events.change(lab, lambda: run_playbook(lab)))
     DEFAULT.verify(lab)

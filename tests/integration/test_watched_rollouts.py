@@ -26,7 +26,9 @@ def test_a_stopped_proxy_stops_the_first_run_before_any_change(lab, run, dns):
 @pytest.mark.thorough
 def test_a_run_straight_after_the_api_was_away_loses_nothing(lab, run, dns):
     with lab.api_away():
-        time.sleep(40)
+        time.sleep(60)
+    # Kubelets that lag would hold up the new pods, and so hide that the proxies do.
+    lab.reconnect_nodes(proxies=False)
     with dns.no_lookup_lost():
         run.site()
     lab.reconnect_nodes()

@@ -345,11 +345,12 @@ class Lab:
         """The node's rules stay as they are, and go stale. The block ends when they are written again."""
         return faults.kube_proxy_stopped(self._worker(node))
 
-    def reconnect_nodes(self) -> None:
+    def reconnect_nodes(self, proxies: bool = True) -> None:
         """Restarts every kubelet and kube-proxy, which may otherwise lag for minutes after the API was away."""
         nodes = list(map(self._worker, self.nodes))
         in_parallel(lambda node: worker.restart_kubelet(self.cluster, node), nodes)
-        in_parallel(worker.restart_proxy, nodes)
+        if proxies:
+            in_parallel(worker.restart_proxy, nodes)
 
     def api_away(self) -> contextlib.AbstractContextManager[None]:
         """The control plane is stopped and every address of the API refuses. The block ends when it is ready again."""
