@@ -65,6 +65,7 @@ def healed_afterwards(lab, node):
         lab.reconnect_nodes()
 
 
+@pytest.mark.alone
 def test_a_rollout_of_stock_k3s_fails_it_with_only_a_kubeconfig(lab, drill, dns):
     before, pods = dns.snapshot(), dns.pod_names
     with drill("-i", "localhost,", kubeconfig=str(lab.kubeconfig), drill="rollout"):
