@@ -24,7 +24,7 @@ from .._kube.api import Api
 from .._kube.objects import Obj, Ref, dig, labels_of, name_of, ref_of
 from .._kube.services import dns_port
 from .._observe.port_forward import TIMEOUT_SECONDS, through_api
-from .._observe.reading import read_nodes
+from .._observe.reading import read_ready_node_names
 from .._observe.vitals import read_counters
 from .._plan.plan import Plan
 from .._plan.probe_pod import MARK_PORTS, SERVICE_PORT
@@ -100,7 +100,7 @@ class Followers:
         states: dict[str, object] = dict.fromkeys(self._nodes if port else (), SILENT)
         deadline, excused = time.monotonic() + self._waiter.lag_seconds, set[str]()
         while True:
-            ready = [node.name for node in read_nodes(self._api) if node.ready]
+            ready = read_ready_node_names(self._api)
             pending = [node for node in ready if states.get(node) in (LAGS, SILENT)]
             if excused.issuperset(pending) or time.monotonic() > deadline:
                 break

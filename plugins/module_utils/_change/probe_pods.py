@@ -28,7 +28,7 @@ from .._kube.merge import merge
 from .._kube.objects import Obj, Ref, name_of, ref_of
 from .._observe.observation import Network
 from .._observe.port_forward import ask_pod, http_get, through_api
-from .._observe.reading import read_nodes
+from .._observe.reading import read_nodes, read_ready_node_names
 from .._plan.probe_pod import (
     CONTAINER,
     LIFE_SECONDS,
@@ -183,7 +183,7 @@ class ProbePods:
             late = {node: pod for node, pod in pods.items() if not pod_state.containers_are_ready(pod)}
             awaited = [node for node, pod in late.items() if not pod_state.cannot_start(pod)]
             if waited > START_SECONDS:
-                ready = [node.name for node in read_nodes(self._api) if node.ready and node.name in self.kept]
+                ready = set(self.kept).intersection(read_ready_node_names(self._api))
                 awaited = [node for node in awaited if node in ready and not pod_state.container_states(late[node])]
             if not awaited or waited > max(START_SECONDS, self._waiter.lag_seconds):
                 return {node: pod_state.trouble(pod) for node, pod in late.items()}

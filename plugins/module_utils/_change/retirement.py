@@ -16,7 +16,7 @@ from .._kube.marks import delete_if, is_marked
 from .._kube.objects import Obj, Ref, labels_of, name_of, ref_of
 from .._kube.progress import Progress
 from .._kube.services import sends_to_unready
-from .._observe.reading import read_nodes, read_pods
+from .._observe.reading import read_nodes, read_pods, read_ready_node_names
 from .._observe.status import ready_replicas
 from .._observe.vitals import read_counters
 from .._plan.plan import Plan
@@ -71,7 +71,7 @@ class Retirer:
         if not pods:
             return
         detach(self._api, pods)
-        alive = {node.name for node in read_nodes(self._api) if node.ready}
+        alive = read_ready_node_names(self._api)
         reachable = [pod for pod in pods if pod_state.is_active(pod) and pod_state.node_of(pod) in alive]
         self._stop([pod for pod in pods if pod not in reachable])
         # A proxy may stop between the check and the pod's leaving. Then the queries go on.

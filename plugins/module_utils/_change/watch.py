@@ -21,7 +21,7 @@ from .._dns.sightings import ANSWERED, FAILED, LOST, UNOBSERVED, Sighting
 from .._kube.api import Api
 from .._kube.objects import Ref
 from .._observe.observation import Network
-from .._observe.reading import read_nodes
+from .._observe.reading import read_ready_node_names
 from .._plan.probe_pod import WATCH_PORT
 from .probe_pods import ProbePods
 from .waiting import Waiter
@@ -159,7 +159,7 @@ class Watch:
     def halt_if_lost(self, steady: Collection[str]) -> None:
         """Only the nodes count that lost nothing before, and are still ready."""
         losing = [node for node, post in self._posts.items() if post.lost and node in steady]
-        ready = [node.name for node in read_nodes(self._api) if node.ready] if losing else []
+        ready = read_ready_node_names(self._api) if losing else []
         if lost := {node: self._posts[node].lost for node in losing if node in ready}:
             raise DnsError(
                 f"The rollout was halted, since pods on {listing(lost)} lost {counted(sum(lost.values()), 'lookup')}.",

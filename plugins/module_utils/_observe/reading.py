@@ -35,6 +35,10 @@ def read_nodes(api: Api) -> list[Node]:
     return [Node.of(obj) for obj in api.find("Node")]
 
 
+def read_ready_node_names(api: Api) -> list[str]:
+    return [node.name for node in read_nodes(api) if node.ready]
+
+
 def read_pods(api: Api, refs: DnsRefs = USUAL) -> list[Obj]:
     return api.find("Pod", refs.namespace, refs.pod_selector)
 
