@@ -38,12 +38,14 @@ def routing_gaps(status: Status, workload: object, settings_home: str = "") -> I
         # Each such node spreads its lookups over all replicas.
         share = len(uncovered) / len(status.ready_nodes)
         worst = share * max(status.placement.values(), default=1) / max(sum(status.placement.values()), 1)
+        is_short = status.wanted < len(status.ready_nodes)
+        means = "set cluster_dns_mode: per_node" if is_short else "uncordon any that is cordoned, and run site.yml"
         yield finding(
             "node-without-replica",
             as_nodes(uncovered),
             f"No replica runs on {listing(uncovered)}, so lookups from there go to other nodes: {share:.0%} of all, if "
             f"every node asks as much. The loss of a node with a replica fails {worst:.1%} of all {UNTIL_NOTICED}.",
-            remedy("Run a replica on every node", "set cluster_dns_mode: per_node") if status.mode == "spread" else "",
+            remedy("Run a replica on every node", means) if status.mode == "spread" else "",
         )
     if status.thin_zones:
         yield finding(

@@ -284,6 +284,11 @@ def test_a_node_that_an_unready_replica_shares_is_named():
     assert "Replicas share agent1 " in site.audit().text("replicas-share-node")
 
 
+def test_where_a_drain_has_left_a_node_without_a_replica_the_remedy_is_not_another_mode():
+    drained = HEALTHY.but(nodes=[*nodes()[:4], cordoned(node("agent2"))]).running(*ALL[:4], "agent1")
+    assert re.search("uncordon .*run site.yml[.]$", drained.audit().text("node-without-replica"))
+
+
 def test_where_no_second_node_is_open_the_remedy_is_not_a_run():
     site = kubeadm([node("server1"), cordoned(node("agent1"))]).running("server1", "server1")
     assert "uncordon" in site.audit().text("not-node-redundant")
