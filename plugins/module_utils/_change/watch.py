@@ -66,7 +66,9 @@ class _Post:
             self.under_way.append(in_background(lambda: self._record(moment, self._look_up())))
 
     def close(self) -> None:
-        self._take_line(idle_seconds=-1)
+        with self._turn:
+            while self._idle:
+                self._idle.pop().closer.close()
 
     def _record(self, moment: float, sign: str) -> None:
         with self._turn:
@@ -100,10 +102,10 @@ class _Post:
             return FAILED
         return ANSWERED if line.last_used - started < _LATEST_ANSWER_SECONDS else UNOBSERVED
 
-    def _take_line(self, idle_seconds: float = _MOST_IDLE_SECONDS) -> _Line | None:
+    def _take_line(self) -> _Line | None:
         with self._turn:
             for line in list(self._idle):
-                if line.uses >= _MOST_USES or time.monotonic() - line.last_used > idle_seconds:
+                if line.uses >= _MOST_USES or time.monotonic() - line.last_used > _MOST_IDLE_SECONDS:
                     self._idle.remove(line)
                     line.closer.close()
             return self._idle.pop() if self._idle else None
