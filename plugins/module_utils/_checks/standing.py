@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from .._common.text import listing
 from .._observe.status import Status
+from .._plan.sizing import SMALL_CLUSTER
 from .finding import Finding, as_nodes, finding
 
 UNTIL_NOTICED = "until Kubernetes notices the loss, in about a minute"
@@ -38,8 +39,9 @@ def routing_gaps(status: Status, workload: object, settings_home: str = "") -> I
         # Each such node spreads its lookups over all replicas.
         share = len(uncovered) / len(status.ready_nodes)
         worst = share * max(status.placement.values(), default=1) / max(sum(status.placement.values()), 1)
-        is_short = status.wanted < len(status.ready_nodes)
-        means = "set cluster_dns_mode: per_node" if is_short else "uncordon any that is cordoned, and run site.yml"
+        means = "set cluster_dns_mode: per_node"
+        if len(status.nodes) <= SMALL_CLUSTER:
+            means = f"run site.yml, which by default does so on nodes that are neither cordoned nor tainted, or {means}"
         yield finding(
             "node-without-replica",
             as_nodes(uncovered),

@@ -284,9 +284,10 @@ def test_a_node_that_an_unready_replica_shares_is_named():
     assert "Replicas share agent1 " in site.audit().text("replicas-share-node")
 
 
-def test_where_a_drain_has_left_a_node_without_a_replica_the_remedy_is_not_another_mode():
-    drained = HEALTHY.but(nodes=[*nodes()[:4], cordoned(node("agent2"))]).running(*ALL[:4], "agent1")
-    assert re.search("uncordon .*run site.yml[.]$", drained.audit().text("node-without-replica"))
+@pytest.mark.parametrize(("agents", "is_enough"), [(13, True), (14, False)])
+def test_a_run_is_advised_for_a_node_without_a_replica_as_long_as_it_would_bring_one(agents, is_enough):
+    text = HEALTHY.but(nodes=nodes(3, agents)).audit().text("node-without-replica")
+    assert ("run site.yml" in text, "cluster_dns_mode: per_node" in text) == (is_enough, True)
 
 
 def test_where_no_second_node_is_open_the_remedy_is_not_a_run():
