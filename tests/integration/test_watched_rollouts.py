@@ -35,7 +35,7 @@ def test_a_run_straight_after_the_api_was_away_loses_nothing(lab, run, dns):
 
 
 @pytest.mark.usefixtures("adopted")
-@pytest.mark.parametrize("mode", ["spread", pytest.param("per_node", marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("mode", [pytest.param("per_node", marks=pytest.mark.thorough), "spread"])
 def test_a_node_whose_proxy_stops_during_the_run_keeps_its_pod_through_the_undo(lab, run, dns, mode):
     run.site(mode=mode)
     (needed,) = (pod["metadata"]["name"] for pod in dns.pods if pod["spec"]["nodeName"] == "agent1")
@@ -53,7 +53,6 @@ def test_a_node_whose_proxy_stops_during_the_run_keeps_its_pod_through_the_undo(
         summary = run.site(**variables).summary
     assert re.search(r"^0 of [\d,]{3,} lookups were lost during the change\.", summary, re.MULTILINE), summary
     assert (dns.placement, dns.leftovers) == (dict.fromkeys(lab.nodes, 1), set())
-    run.site()
 
 
 @pytest.mark.usefixtures("adopted")
