@@ -10,10 +10,10 @@ from .._kube import pods as pod_state
 from .._kube.api import Api
 from .._kube.dns_refs import DnsRefs
 from .._kube.marks import is_marked
-from .._kube.objects import Obj, Ref, dig, name_of, ref_of
+from .._kube.objects import Obj, Ref, dig, name_of, pod_spec_of, ref_of
 from .._kube.progress import has_no_old_pods
 from .._observe.reading import read_nodes, read_pods
-from .._plan.sizing import pod_to_move
+from .._plan.sizing import only_zone, pod_to_move
 from .detaching import Change, Detacher, detach, parts_of, reattach
 from .retirement import Retirer
 from .rollout import Denials, Rollout
@@ -86,7 +86,19 @@ class Replacer:
                 break
             if obstacle := self._replace(self._refs.deployment, [pod]):
                 return [f"A replica stays on {pod_state.node_of(pod)}, beside another. {obstacle}"]
-        return []
+        return self._leave_only_zone(pod_spec_of(deployment))
+
+    def _leave_only_zone(self, pod_spec: Obj) -> list[str]:
+        """When the count falls, pods go without regard to zones. The spread by zone is soft, so one move is tried."""
+        ref, nodes = self._refs.deployment, read_nodes(self._api)
+
+        def crowded() -> str | None:
+            return only_zone(set(map(pod_state.node_of, self._pods_of(ref))), nodes, pod_spec)
+
+        if not crowded():
+            return []
+        obstacle = self._replace(ref, self._pods_of(ref)[:1]) or "The scheduler chose no other for a new one."
+        return [f"All replicas stay in the zone {zone}. {obstacle}"] if (zone := crowded()) else []
 
     def renew(self, is_outdated: Callable[[Obj], bool]) -> None:
         """Replace outdated pods, if there is room.

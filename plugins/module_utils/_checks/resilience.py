@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._common.text import listing
-from .._kube.nodes import LOST_NODE_TAINTS, ZONE_LABEL, schedulable_now, tolerates
+from .._kube.nodes import LOST_NODE_TAINTS, schedulable_now, tolerates
 from .._kube.objects import Obj, condition, dig, ref_of
 from .._kube.pods import node_of
 from .._plan.additions import supports_same_node_routing
-from .._plan.sizing import pod_to_move
+from .._plan.sizing import only_zone, pod_to_move
 from . import standing
 from .finding import Finding, as_nodes, finding
 from .target import AuditTarget
@@ -83,13 +83,11 @@ def _placement(target: AuditTarget) -> Iterator[Finding]:
         shared = {node_of(crowded), *(node for node, count in status.placement.items() if count > 1)}
         message = f"Replicas share {listing(shared)} while another node has none."
         yield finding("replicas-share-node", as_nodes(shared), message, target.remedy("Spread them by host."))
-    zones = {node.name: node.labels.get(ZONE_LABEL) for node in schedulable_now(nodes, pod_spec)}
-    used = {zones.get(node) for node in holders}
-    if len(holders) > 1 and len(used) == 1 and None not in used and set(zones.values()) - used - {None}:
+    if zone := only_zone(holders, nodes, pod_spec):
         yield finding(
             "replicas-share-zone",
             as_nodes(holders),
-            f"All replicas are in the zone {used.pop()}, though another has room.",
+            f"All replicas are in the zone {zone}, though another has room.",
             "With a spread by zone, as site.yml sets it, a rollout restart moves them.",
         )
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from .._kube import names
 from .._kube import pods as pod_state
-from .._kube.nodes import Node, schedulable_now
+from .._kube.nodes import ZONE_LABEL, Node, schedulable_now
 from .._kube.objects import Obj, annotations_of, parse_quantity
 
 SMALL_CLUSTER = 16
@@ -37,3 +37,10 @@ def pod_to_move(deployment: Obj, pods: Sequence[Obj], nodes: Sequence[Node]) -> 
     free = [node for node in schedulable_now(nodes, deployment["spec"]["template"]["spec"]) if not load[node.name]]
     sharing = [pod for pod in own if pod_state.is_ready(pod) and load[pod_state.node_of(pod)] > 1]
     return max(sharing, key=lambda pod: load[pod_state.node_of(pod)], default=None) if free else None
+
+
+def only_zone(holders: Collection[str], nodes: Sequence[Node], pod_spec: Obj) -> str | None:
+    """The zone of all these nodes, if they are several and another zone could take a replica."""
+    zones = {node.name: node.labels.get(ZONE_LABEL) for node in schedulable_now(nodes, pod_spec)}
+    used = {zones.get(node) for node in holders}
+    return used.pop() if len(holders) > 1 and len(used) == 1 and set(zones.values()) - used - {None} else None

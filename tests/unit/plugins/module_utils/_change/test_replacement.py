@@ -4,7 +4,8 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._change.waiting
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import DnsError
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.merge import merge
-from unit.builders import pod_patch
+from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import name_of
+from unit.builders import cordoned, node, pod_patch
 from unit.simulation import MISSING_IMAGE
 from unit.sites import COREFILE, kubeadm, members, rolling
 
@@ -69,6 +70,24 @@ def test_a_replica_that_shares_a_node_serves_until_it_has_moved(live):
     dns = doubled_up(live(ABRUPT))
     assert replacer(dns).rebalance() == []
     assert (sorted(dns.placement.values()), dns.fewest_serving, dns.cut_off) == ([1, 1], 2, [])
+
+
+@pytest.mark.parametrize(
+    ("third", "moves"),
+    [
+        (node("agent1", "west"), 1),
+        (node("agent1", "east"), 0),
+        (node("agent1"), 0),
+        (cordoned(node("agent1", "west")), 0),
+    ],
+)
+def test_one_replica_leaves_a_zone_that_has_them_all_and_a_note_says_if_it_came_back(live, third, moves):
+    """The simulator's scheduler knows nothing of zones."""
+    dns = live(kubeadm([node("server1", "east"), node("server2", "east"), third]))
+    before = set(map(name_of, dns.serving))
+    notes = replacer(dns).rebalance()
+    assert (len(before - set(map(name_of, dns.serving))), dns.fewest_serving) == (moves, 2)
+    assert ["the zone east" in note for note in notes] == [True] * moves
 
 
 def test_a_replica_that_finds_no_other_place_stays_and_is_named(live):
