@@ -10,6 +10,7 @@ from .._kube import pods as pod_state
 from .._kube.api import Api
 from .._kube.dns_refs import DnsRefs
 from .._kube.marks import is_marked
+from .._kube.nodes import Node
 from .._kube.objects import Obj, Ref, dig, name_of, pod_spec_of, ref_of
 from .._kube.progress import has_no_old_pods
 from .._observe.reading import read_nodes, read_pods
@@ -86,11 +87,11 @@ class Replacer:
                 break
             if obstacle := self._replace(self._refs.deployment, [pod]):
                 return [f"A replica stays on {pod_state.node_of(pod)}, beside another. {obstacle}"]
-        return self._leave_only_zone(pod_spec_of(deployment))
+        return self._leave_only_zone(nodes, pod_spec_of(deployment))
 
-    def _leave_only_zone(self, pod_spec: Obj) -> list[str]:
+    def _leave_only_zone(self, nodes: list[Node], pod_spec: Obj) -> list[str]:
         """When the count falls, pods go without regard to zones. The spread by zone is soft, so one move is tried."""
-        ref, nodes = self._refs.deployment, read_nodes(self._api)
+        ref = self._refs.deployment
 
         def crowded() -> str | None:
             return only_zone(set(map(pod_state.node_of, self._pods_of(ref))), nodes, pod_spec)
