@@ -147,16 +147,22 @@ def _verify(run: Change, prover: Prover, transaction: Transaction) -> None:
     # If the nodes show harm already, the undo need not wait for the pods.
     if not verdict.regressions(run.baseline, run.probing.results):
         prover.ask_pods_again(with_routing=True)
+        # Pods that another writer has replaced would fail the next check, and the change would get the blame.
+        _refuse_other_writers(transaction)
         prover.check_incoming()
+    _refuse_other_writers(transaction)
+    if failure := prover.harm():
+        remedy = "Mend that or correct the variables, and run again."
+        raise DnsError(sentences("The change failed its verification.", failure), remedy)
+
+
+def _refuse_other_writers(transaction: Transaction) -> None:
     if changed := transaction.deviations():
         raise DnsError(
             f"Another writer changed {listing(map(str, changed))} during the verification, so the queries prove "
             "nothing of the plan.",
             "Run again when it has finished.",
         )
-    if failure := prover.harm():
-        remedy = "Mend that or correct the variables, and run again."
-        raise DnsError(sentences("The change failed its verification.", failure), remedy)
 
 
 def settle(step: Step) -> None:

@@ -265,10 +265,13 @@ def test_a_writer_that_never_stops_fails_the_run(live, monkeypatch):
     assert f"FAILED: Another writer keeps changing {names.CONFIG_MAP}" in closing_words(dns)
 
 
-def test_a_change_during_the_verification_voids_it(live):
+@pytest.mark.parametrize("has_rolled_out", [False, True])
+def test_a_change_during_the_verification_voids_it(live, has_rolled_out):
     dns = live(KUBEADM)
     play = dns.start(**ROOMY).applied()
     dns.create(KUBEADM.objects[names.DEPLOYMENT])
+    if has_rolled_out:
+        dns.settle()
     assert "during the verification, so the queries prove nothing" in play.to_the_end().failure
 
 
