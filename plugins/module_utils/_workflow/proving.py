@@ -153,6 +153,8 @@ class Prover:
 
     def check_incoming(self) -> None:
         """While two workloads serve, the Service may pick the outgoing pods for every query."""
+        # A drain or somebody's restart may have replaced the replicas since the rollout.
+        self.look()
         run, workload = self._run, self._api.get(self._plan.serving) or {}
         own = {ref_of(pod) for pod in read_pods(self._api, self._plan.refs) if pod_state.belongs_to(pod, workload)}
         incoming = [each for each in run.probing.request["replicas"] if tuple(each["pod"]) in own]

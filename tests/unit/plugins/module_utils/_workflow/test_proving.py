@@ -306,10 +306,13 @@ def test_pods_that_have_loaded_another_corefile_than_the_canary_are_replaced(liv
     assert stale.isdisjoint(map(name_of, dns.serving))
 
 
-def test_an_edit_that_the_plan_has_no_say_in_is_no_deviation(live):
+@pytest.mark.parametrize("seconds_before_the_verification", [0, 3, 6, 30])
+def test_an_edit_that_the_plan_has_no_say_in_is_no_deviation(live, seconds_before_the_verification):
     dns = live(KUBEADM)
     play = dns.start().applied()
     dns.edit(names.DEPLOYMENT, pod_patch(hostAliases=[{"ip": "192.0.2.1", "hostnames": ["a"]}]))
+    for _second in range(seconds_before_the_verification):
+        dns.clock.sleep(1)
     assert not play.to_the_end().problems
 
 
