@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from .._common.clock import epoch_seconds, timestamp
-from .._dns.results import ProbeRequest
+from .._dns.results import ProbeRequest, Replica
 from .._kube import names
 from .._kube import pods as pod_state
 from .._kube.nodes import Node
@@ -51,6 +51,16 @@ def sample_hosts(hosts: Mapping[str, str], holders: Collection[str], most: int) 
     return {host: node for host, node in hosts.items() if host in chosen}
 
 
+def as_replica(pod: Obj, service: Obj | None) -> Replica:
+    return {
+        "pod": ref_of(pod),
+        "node": pod_state.node_of(pod),
+        "address": pod_state.addresses_of(pod)[0],
+        "port": dns_port(service, pod["spec"]),
+        "started": epoch_seconds(dig(pod, "status", "startTime", default=timestamp())),
+    }
+
+
 def probe_request(
     network: Network,
     node_names: bool,
@@ -64,16 +74,7 @@ def probe_request(
         "other_names": {
             node.name: [*node.external_addresses, node.name, node.hostname] for node in nodes if not node.addresses
         },
-        "replicas": [
-            {
-                "pod": ref_of(pod),
-                "node": pod_state.node_of(pod),
-                "address": pod_state.addresses_of(pod)[0],
-                "port": dns_port(service, pod["spec"]),
-                "started": epoch_seconds(dig(pod, "status", "startTime", default=timestamp())),
-            }
-            for pod in ready_replicas(pods, nodes)
-        ],
+        "replicas": [as_replica(pod, service) for pod in ready_replicas(pods, nodes)],
         "service_addresses": network.addresses,
         "cache_addresses": network.cache_addresses,
         "reached_addresses": network.reached_addresses,

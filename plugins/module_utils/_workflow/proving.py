@@ -15,9 +15,9 @@ from .._common.text import sentences
 from .._dns.client import BYPASS, NEW, ONLY_COMPARED, Question, cluster_question
 from .._kube import pods as pod_state
 from .._kube.api import Api
-from .._kube.objects import Obj, dig, ref_of
+from .._kube.objects import Obj, dig
 from .._observe.port_forward import probe_through_api
-from .._observe.probing import THROUGH_API, probe_request
+from .._observe.probing import THROUGH_API, as_replica, probe_request
 from .._observe.reading import read_nodes, read_pods
 from .._observe.status import assess, ready_replicas
 from .._plan.canary_pod import canary_nodes
@@ -153,14 +153,14 @@ class Prover:
 
     def check_incoming(self) -> None:
         """While two workloads serve, the Service may pick the outgoing pods for every query."""
+        api, run, plan = self._api, self._run, self._plan
+        workload, service = api.get(plan.serving) or {}, api.get(plan.network.behind_cache or plan.service)
         # A drain or somebody's restart may have replaced the replicas since the rollout.
-        self.look()
-        run, workload = self._run, self._api.get(self._plan.serving) or {}
-        own = {ref_of(pod) for pod in read_pods(self._api, self._plan.refs) if pod_state.belongs_to(pod, workload)}
-        incoming = [each for each in run.probing.request["replicas"] if tuple(each["pod"]) in own]
+        serving = ready_replicas(read_pods(api, plan.refs), read_nodes(api))
+        incoming = [as_replica(pod, service) for pod in serving if pod_state.belongs_to(pod, workload)]
         if run.texts and incoming:
             self._comparer().judge_replica(incoming[0])
-        if len(incoming) == len(run.probing.request["replicas"]):
+        if incoming and len(incoming) == len(serving):
             return
         questions = list(map(dataclasses.asdict, self._must_pass(run.baseline)))
         request = run.probing.request | {"replicas": incoming, "questions": questions}

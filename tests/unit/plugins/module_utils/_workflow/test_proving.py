@@ -5,11 +5,13 @@ import re
 import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._change import probe_pods
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import DnsError
+from ansible_collections.clusterdns.coredns.plugins.module_utils._dns.client import cluster_question
+from ansible_collections.clusterdns.coredns.plugins.module_utils._dns.results import Check, replica_route, tally
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
-from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import labels_of, name_of
+from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import labels_of, name_of, ref_of
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.pods import is_stopping
-from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow import overseeing
-from unit.builders import cluster, nodes, pod_patch
+from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow import overseeing, proving
+from unit.builders import cluster, lost, nodes, pod_patch
 from unit.simulation import DEAD_UPSTREAM
 from unit.sites import k3s, kubeadm, members, system
 
@@ -314,6 +316,32 @@ def test_an_edit_that_the_plan_has_no_say_in_is_no_deviation(live, seconds_befor
     for _second in range(seconds_before_the_verification):
         dns.clock.sleep(1)
     assert not play.to_the_end().problems
+
+
+def test_a_replica_that_dies_with_its_node_in_the_verification_is_not_held_against_the_change(live, monkeypatch):
+    dns = live(K3S)
+    play = dns.start().applied()
+    request, answers = play.run.probing.request, play._probes(list(play.run.probing.hosts))
+    (dead,) = (each for each in request["replicas"] if each["node"] == "agent1")
+    question = cluster_question(request["domain"], request["api_address"], "replica")
+    answers["server1"]["failures"] = tally("", [Check(replica_route(dead, "udp"), question, "timed out")])["failures"]
+    answers["agent1"] = {"problem": "cannot be reached", "expected_node": "agent1"}
+    monkeypatch.setattr(play, "_probes", lambda _hosts: answers)
+    for node in K3S.but(nodes=[*K3S.nodes[:2], lost(K3S.nodes[2])]).api().find("Node"):
+        dns.replace(node)
+    assert not play.through("keep").problems
+
+
+def test_a_change_is_not_kept_if_its_last_replica_goes_right_after_the_queries(live, monkeypatch):
+    dns, check = live(K3S), proving.Prover.check_incoming
+
+    def check_without_replicas(prover):
+        for pod in dns.serving:
+            dns.delete(ref_of(pod))
+        check(prover)
+
+    monkeypatch.setattr(proving.Prover, "check_incoming", check_without_replicas)
+    assert "no DNS pod is ready" in dns.run().failure
 
 
 def test_with_only_a_kubeconfig_the_routing_is_measured_from_pods_and_cilium_is_named(live):
