@@ -150,7 +150,7 @@ class Followers:
         mark = self._api.get(mark_ref(self._plan))
         if mark is None:
             return 0
-        service = self._api.get(self._plan.network.behind_cache or self._plan.service)
+        service = self._api.get(self._plan.reached_service)
         port = MARK_PORTS[(MARK_PORTS.index(mark["spec"]["ports"][0]["port"]) + 1) % len(MARK_PORTS)]
         shared = dict(set.intersection(*(set(labels_of(pod).items()) for pod in pods)))
         target = dns_port(service, pods[0]["spec"])

@@ -16,8 +16,7 @@ from .._kube.marks import delete_if, is_marked
 from .._kube.objects import Obj, Ref, labels_of, name_of, ref_of
 from .._kube.progress import Progress
 from .._kube.services import sends_to_unready
-from .._observe.reading import read_nodes, read_pods, read_ready_node_names
-from .._observe.status import ready_replicas
+from .._observe.reading import read_pods, read_ready_node_names, read_ready_replicas
 from .._observe.vitals import read_counters
 from .._plan.plan import Plan
 from .detaching import detach, detached_pods, has_owner, relabel
@@ -86,11 +85,8 @@ class Retirer:
     def _unneeded(self, pods: list[Obj]) -> list[Obj]:
         if not pods:
             return []
-        outgoing, serving = (
-            set(map(name_of, pods)),
-            ready_replicas(read_pods(self._api, self._refs), read_nodes(self._api)),
-        )
-        others = [pod for pod in serving if name_of(pod) not in outgoing]
+        outgoing = set(map(name_of, pods))
+        others = [pod for pod in read_ready_replicas(self._api, self._refs) if name_of(pod) not in outgoing]
         if not (lagging := self.followers.lagging(list(filter(has_owner, others)) or others)):
             return pods
         needed = pods if self._good_pods is None else self.followers.asked_by(lagging, pods, len(others))

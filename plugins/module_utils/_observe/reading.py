@@ -21,6 +21,7 @@ from .caches import find_caches
 from .helm_release import read_release
 from .installation import Installation, locate, mounted_configs
 from .observation import Observation
+from .status import ready_replicas
 
 _NEIGHBOURS = ("Deployment", "DaemonSet", "Service", "PodDisruptionBudget", "HorizontalPodAutoscaler")
 # Asked in place of the metrics API itself, which hangs while its pod is on a node that has just died.
@@ -41,6 +42,10 @@ def read_ready_node_names(api: Api) -> list[str]:
 
 def read_pods(api: Api, refs: DnsRefs = USUAL) -> list[Obj]:
     return api.find("Pod", refs.namespace, refs.pod_selector)
+
+
+def read_ready_replicas(api: Api, refs: DnsRefs) -> list[Obj]:
+    return ready_replicas(read_pods(api, refs), read_nodes(api))
 
 
 def read_objects(api: Api, refs: Iterable[Ref]) -> dict[Ref, Obj]:

@@ -123,6 +123,11 @@ class Plan:
         return str(dig(self.desired(self.refs.config), "data", "Corefile", default=""))
 
     @property
+    def reached_service(self) -> Ref:
+        """The Service through which queries reach the replicas, also from a cache."""
+        return self.network.behind_cache or self.service
+
+    @property
     def serving(self) -> Ref:
         """The workload whose pods answer."""
         return self.refs.daemon_set if self.desired(self.refs.daemon_set) else self.refs.deployment

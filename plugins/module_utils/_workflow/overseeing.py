@@ -20,8 +20,7 @@ from .._kube import pods as pod_state
 from .._kube.api import Api
 from .._kube.objects import Obj, labels_of, ref_of
 from .._observe.probing import sample_hosts
-from .._observe.reading import read_nodes, read_pods
-from .._observe.status import ready_replicas
+from .._observe.reading import read_ready_replicas
 from .._plan.probe_pod import mark_bodies, watch_bodies
 from .state import Change
 
@@ -65,7 +64,7 @@ class Overseer:
     def require_followers(self) -> list[str]:
         """Returns the nodes that were seen to follow."""
         followers = self.followers(self._waiter)
-        followers.require(ready_replicas(read_pods(self._api, self._plan.refs), read_nodes(self._api)))
+        followers.require(read_ready_replicas(self._api, self._plan.refs))
         return followers.following
 
     @contextlib.contextmanager

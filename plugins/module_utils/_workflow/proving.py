@@ -18,7 +18,7 @@ from .._kube.api import Api
 from .._kube.objects import Obj, dig
 from .._observe.port_forward import probe_through_api
 from .._observe.probing import THROUGH_API, as_replica, probe_request
-from .._observe.reading import read_nodes, read_pods
+from .._observe.reading import read_nodes, read_pods, read_ready_replicas
 from .._observe.status import assess, ready_replicas
 from .._plan.canary_pod import canary_nodes
 from .._settings.settings import Settings
@@ -36,7 +36,7 @@ class Prover:
         """Where DNS runs now, and so what the next queries are."""
         api, run, plan, probing = self._api, self._run, self._plan, self._probing
         pods, nodes = read_pods(api, plan.refs), read_nodes(api)
-        service = api.get(plan.network.behind_cache or plan.service)
+        service = api.get(plan.reached_service)
         workload = api.get(plan.serving)
         if undone:
             workload = api.get(plan.refs.deployment) if dig(api.get(plan.refs.deployment), "spec", "replicas") else None
@@ -154,9 +154,9 @@ class Prover:
     def check_incoming(self) -> None:
         """While two workloads serve, the Service may pick the outgoing pods for every query."""
         api, run, plan = self._api, self._run, self._plan
-        workload, service = api.get(plan.serving) or {}, api.get(plan.network.behind_cache or plan.service)
+        workload, service = api.get(plan.serving) or {}, api.get(plan.reached_service)
         # A drain or somebody's restart may have replaced the replicas since the rollout.
-        serving = ready_replicas(read_pods(api, plan.refs), read_nodes(api))
+        serving = read_ready_replicas(api, plan.refs)
         incoming = [as_replica(pod, service) for pod in serving if pod_state.belongs_to(pod, workload)]
         if run.texts and incoming:
             self._comparer().judge_replica(incoming[0])
