@@ -147,7 +147,7 @@ def _verify(run: Change, prover: Prover, transaction: Transaction) -> None:
     # If the nodes show harm already, the undo need not wait for the pods.
     if not verdict.regressions(run.baseline, run.probing.results):
         prover.ask_pods_again(with_routing=True)
-        # Pods that another writer has replaced would fail the next check, and the change would get the blame.
+        # Another writer's pods could fail the next check, and the change would get the blame.
         _refuse_other_writers(transaction)
         prover.check_incoming()
     _refuse_other_writers(transaction)

@@ -277,6 +277,20 @@ def test_a_change_during_the_verification_voids_it(live, has_rolled_out):
     assert "during the verification, so the queries prove nothing" in play.to_the_end().failure
 
 
+def test_another_writer_that_takes_the_replicas_right_after_the_queries_gets_the_blame(live, monkeypatch):
+    dns, ask = live(KUBEADM), proving.Prover.ask_pods_again
+    play = dns.start(**ROOMY).applied()
+
+    def ask_and_meddle(prover, **options):
+        ask(prover, **options)
+        dns.create(KUBEADM.objects[names.DEPLOYMENT])
+        for pod in dns.serving:
+            dns.delete(ref_of(pod))
+
+    monkeypatch.setattr(proving.Prover, "ask_pods_again", ask_and_meddle)
+    assert "during the verification, so the queries prove nothing" in play.through("keep").problems[0].cause
+
+
 def test_a_change_after_the_verification_is_repaired_at_the_end(live):
     dns = live(KUBEADM)
     play = dns.start(**ROOMY).applied()
