@@ -65,7 +65,23 @@ def healed_afterwards(lab, node):
         lab.reconnect_nodes()
 
 
+@pytest.fixture
+def slow_start(dns):
+    """The lab's pod can be ready within a second, and then nearly every retry succeeds."""
+
+    def delay_readiness(seconds):
+        path = "/spec/template/spec/containers/0/readinessProbe/initialDelaySeconds"
+        patch = json.dumps([{"op": "add", "path": path, "value": seconds}])
+        dns.kubectl("patch", "deployment", "coredns", "--type", "json", "--patch", patch)
+        dns.wait_for_rollout()
+
+    delay_readiness(3)
+    yield
+    delay_readiness(0)
+
+
 @pytest.mark.alone
+@pytest.mark.usefixtures("slow_start")
 def test_a_rollout_of_stock_k3s_fails_it_with_only_a_kubeconfig(lab, drill, dns):
     before, pods = dns.snapshot(), dns.pod_names
     with drill("-i", "localhost,", kubeconfig=str(lab.kubeconfig), drill="rollout"):
