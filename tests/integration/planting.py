@@ -20,6 +20,17 @@ def rule_on(lab: Lab, nodes: Sequence[str], rule: str, table: str = "raw") -> It
 
 
 @contextlib.contextmanager
+def rule_at_upstream(lab: Lab, rule: str) -> Iterator[None]:
+    """For the queries that come to the nodes' resolver."""
+    words = ["INPUT", "--destination", lab.upstream.address, *rule.split()]
+    lab.exec(["iptables", "--wait", "--insert", *words], check=True)
+    try:
+        yield
+    finally:
+        lab.exec(["iptables", "--wait", "--delete", *words], check=True)
+
+
+@contextlib.contextmanager
 def resolv_conf_on(lab: Lab, nodes: Sequence[str], text: str) -> Iterator[None]:
     originals = {node: lab.node(node).read("/etc/resolv.conf") for node in nodes}
     for node in nodes:

@@ -12,6 +12,8 @@ FILES = [
     "release",
     "node_caches",
     "diagnosis",
+    "causes",
+    "memory_and_load",
     "watched_rollouts",
     "drill",
     "interference",

@@ -7,7 +7,7 @@ from lab import worker
 from lab.upstream import OUTSIDE_NAMES
 from lab.waiting import wait_for
 
-from integration.audits import audit, diagnose
+from integration.audits import audit, diagnosis, sole_fault
 from integration.planting import TO_THE_TCP_PORT, resolv_conf_on, rule_on
 
 SHAPE = {"servers": 1, "agents": 1}
@@ -41,21 +41,7 @@ def adopted(run, dns, zone):
 
 @pytest.fixture(params=["inventory", pytest.param("kubeconfig", marks=pytest.mark.thorough)])
 def found(request, lab, run, adopted):
-    """Diagnoses, and returns the one finding as text, once it is sure that there is no other."""
-
-    def only(name, hop, **variables):
-        result = diagnosis(lab, run, request.param, **variables)
-        assert (list(result.findings), result.report["first_failing_hop"]) == ([name], hop), result.outcome.output
-        assert not result.report["passed"]
-        return "{message} {remedy}".format(**result.findings[name])
-
-    return only
-
-
-def diagnosis(lab, run, access, **variables):
-    if access == "kubeconfig":
-        return diagnose(run, "-i", "localhost,", kubeconfig=str(lab.kubeconfig), **variables)
-    return diagnose(run, **variables)
+    return lambda name, hop, **variables: sole_fault(diagnosis(lab, run, request.param, **variables), name, hop)
 
 
 @pytest.mark.parametrize("access", ["inventory", "kubeconfig"])
@@ -119,9 +105,9 @@ def test_routing_that_only_the_nodes_own_queries_obey_is_not_in_effect(lab, run,
     # A stand-in for a network plugin that picks the replica for a pod's query itself.
     rule = f"PREROUTING --protocol udp --dport 53 --destination 10.43.0.10 --jump DNAT --to-destination {remote}"
     with rule_on(lab, ["agent1"], rule, table="nat"):
-        found = diagnosis(lab, run, access).findings
-    assert list(found) == ["routing-not-in-effect"]
-    assert "queries from agent1 went to other nodes" in found["routing-not-in-effect"]["message"]
+        found = diagnosis(lab, run, access)
+    assert found.faults == ["routing-not-in-effect"]
+    assert "queries from agent1 went to other nodes" in found.text("routing-not-in-effect")
 
 
 def test_a_bridge_that_bypasses_iptables_is_named(lab, found):

@@ -1,6 +1,7 @@
-"""The promise to those who run a release: today's code takes their cluster as it is, and can still give it back."""
+"""The promise to those who run a release: today's code keeps all that their cluster has, and can still give it back."""
 
 import itertools
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -82,8 +83,11 @@ def state(lab, dns):
     return {"objects": objects(lab), "others": dns.names(kinds), "files": files(lab)}
 
 
-def containers(dns):
-    return {pod["metadata"]["name"]: pod["status"]["containerStatuses"][0]["containerID"] for pod in dns.pods}
+def without_new_defaults(found):
+    """The objects, but for what today's run adds to a release's, and the records of that."""
+    text = json.dumps({kind: [item.get("spec"), item.get("data"), item.get("rules")] for kind, item in found.items()})
+    text = re.sub(r'"env": \[\{"name": "GOMEMLIMIT"[^]]*\], |"clusterdns.coredns/corefile-sha256": "\w+", ', "", text)
+    return re.sub(r" \{\\n +max_concurrent 1000\\n +\}", "", text)
 
 
 @pytest.mark.parametrize("release", ["c353d8c"], indirect=True)
@@ -100,9 +104,8 @@ def test_config_that_a_release_closed_is_opened_and_the_operators_skip_file_stay
 
     adopt(lab, release, variables)
     assert "permission denied" in complaint()
-    running = containers(dns)
     run.site(**variables)
-    assert (complaint(), containers(dns)) == ("", running)
+    assert complaint() == ""
     assert server.run("stat", "--format=%a", str(Path(DROP_IN).parent), DROP_IN).split() == ["755", "644"]
 
     assert f"Your {skip} on server1 stays" in run.restore(**variables).summary
@@ -125,7 +128,7 @@ def test_a_rewrite_from_a_stub_zone_moves_to_todays_layout_with_no_lookup_lost(r
 
 @pytest.mark.parametrize("release", ["ff17c6f"], indirect=True)
 @pytest.mark.parametrize("flavour", ["kubeadm", pytest.param("k3s", marks=pytest.mark.thorough)])
-def test_the_policies_of_a_release_are_replaced_and_no_pod_is(release, keeper, run, dns, flavour):
+def test_the_policies_of_a_release_are_replaced_with_no_lookup_lost(release, keeper, run, dns, flavour):
     lab, variables = keeper.fresh(**SHAPES[flavour], admission_policies=True), VARIABLES[flavour] | COREFILE
     stock = objects(lab)
     Playbooks(lab, release).site(**variables)
@@ -135,10 +138,9 @@ def test_the_policies_of_a_release_are_replaced_and_no_pod_is(release, keeper, r
         Playbooks(lab, release).site(**variables)
     dns.wait_for_rollout()
     dns.wait_for_old_pods()
-    running, image = containers(dns), dns.container["image"]
+    image = dns.container["image"]
     with dns.no_lookup_lost():
         assert run.site(**variables).changed
-    assert containers(dns) == running
     assert all(each["spec"]["variables"] for each in lab.get("mutatingadmissionpolicies")["items"])
     assert "clusterdns.coredns/stated-" not in str(objects(lab))
     assert not run.site(**variables).changed
@@ -155,19 +157,19 @@ def cases():
 
 
 @pytest.mark.parametrize(("release", "flavour"), list(cases()), indirect=["release"])
-def test_cluster_of_a_release_is_kept_as_it_is_and_can_be_restored(release, keeper, run, dns, flavour):
+def test_cluster_of_a_release_gains_only_the_new_defaults_and_can_be_restored(release, keeper, run, dns, flavour):
     lab, variables = keeper.fresh(**SHAPES[flavour]), VARIABLES[flavour]
     stock = state(lab, dns)
     adopt(lab, release, variables)
-    adopted, running = state(lab, dns), containers(dns)
+    adopted, running = state(lab, dns), dns.pods
     assert all(adopted[part] != stock[part] for part in stock)
     assert dns.container["resources"]["limits"] == {"memory": "256Mi"}
     assert dns.spec["template"]["metadata"]["annotations"]["team"] == "platform"
 
     with dns.no_lookup_lost():
-        outcome = run.site(**variables)
-        assert (state(lab, dns), containers(dns)) == (adopted, running)
-        assert not outcome.changed, outcome.output
+        run.site(**variables)
+        assert without_new_defaults(objects(lab)) == without_new_defaults(adopted["objects"])
+        assert not run.site(**variables).changed
         assert audit(run, **variables).errors == set()
         run.restore(**variables)
 

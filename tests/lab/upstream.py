@@ -1,11 +1,13 @@
 """Mock upstream resolvers: CoreDNS on the hub, each on an address of its own, logging what it is asked."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from lab.addresses import UPSTREAMS
 from lab.cluster import Cluster
 from lab.errors import LabError
+from lab.machine import python_module
 from lab.network import BRIDGE
 from lab.query import query
 from lab.waiting import wait_for
@@ -58,7 +60,7 @@ class Upstream:
 
     def create(self, records: Mapping[str, str], tls_name: str = "") -> None:
         cluster, hub = self._cluster, self._cluster.hub
-        lines = [f"{name.rstrip('.')}. IN {'AAAA' if ':' in ip else 'A'} {ip}\n" for name, ip in records.items()]
+        lines = [f"{name.rstrip('.')}. IN {_type_of(data)} {data}\n" for name, data in records.items()]
         hub.write(f"{self._directory}/zone", ROOT_ZONE + "".join(lines))
         # A TLS upstream answers on port 53 as well, so that a query sent in the clear shows up.
         common = {"address": self.address, "directory": self._directory}
@@ -81,6 +83,20 @@ class Upstream:
     def stop(self) -> None:
         self._cluster.hub.systemctl("stop", self._unit)
 
+    @contextlib.contextmanager
+    def careless(self) -> Iterator[None]:
+        """For a with block, lab.careless_resolver has its address."""
+        hub = self._cluster.hub
+        self.stop()
+        hub.define_service("careless", [*python_module("lab.careless_resolver"), self.address])
+        hub.systemctl("start", "careless")
+        try:
+            wait_for(lambda: query(hub.network, self.address, READINESS_NAME).status == "NXDOMAIN", "the resolver", 30)
+            yield
+        finally:
+            hub.systemctl("stop", "careless")
+            self.start()
+
     def remove(self) -> None:
         self.stop()
         self._cluster.hub.run("rm", "-rf", self._directory, f"/var/log/{self._unit}.log")
@@ -94,6 +110,10 @@ class Upstream:
             for transport, kind, name, client in entries
             if name != f"{READINESS_NAME}."
         ]
+
+
+def _type_of(data: str) -> str:
+    return "TXT" if data.startswith('"') else "AAAA" if ":" in data else "A"
 
 
 def default(cluster: Cluster) -> Upstream:

@@ -21,9 +21,10 @@ version = 2
 [plugins."io.containerd.grpc.v1.cri"]
   sandbox_image = "{sandbox_image}"
   enable_unprivileged_ports = true
-  # A lab must also run where it may not lower OOM scores, set resource limits or load profiles.
+  # A lab must also run where it may not lower OOM scores, limit huge pages or load profiles.
   restrict_oom_score_adj = true
-  disable_cgroup = true
+  disable_hugetlb_controller = true
+  tolerate_missing_hugetlb_controller = true
   disable_apparmor = true
 [plugins."io.containerd.grpc.v1.cri".cni]
   bin_dir = "{cni_plugins}"

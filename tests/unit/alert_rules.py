@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.monitoring import monitoring_objects
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.monitoring import Scraped, monitoring_objects
 from unit.builders import TEMPLATES
 
 SERVICE = {
@@ -12,8 +12,8 @@ SERVICE = {
 }
 
 
-def rule_file(least_replicas: int = 2, several_nodes: bool = True) -> dict[str, Any]:
-    return dict(monitoring_objects(TEMPLATES, SERVICE, least_replicas, several_nodes)[1]["spec"])
+def rule_file(least_replicas: int = 2, several_nodes: bool = True, limit: int = 170 << 20) -> dict[str, Any]:
+    return dict(monitoring_objects(TEMPLATES, Scraped(SERVICE, 9153, limit), least_replicas, several_nodes)[1]["spec"])
 
 
 def rules(spec: dict[str, Any] | None = None) -> dict[str, dict[str, Any]]:
@@ -23,4 +23,4 @@ def rules(spec: dict[str, Any] | None = None) -> dict[str, dict[str, Any]]:
 
 def metric_names(spec: dict[str, Any] | None = None) -> set[str]:
     """The series that CoreDNS must export, a histogram's with their suffixes."""
-    return {name for rule in rules(spec).values() for name in re.findall(r"\bcoredns_\w+", rule["expr"])}
+    return {name for rule in rules(spec).values() for name in re.findall(r"\b(?:coredns|go)_\w+", rule["expr"])}

@@ -304,6 +304,18 @@ def probe(name: str, *failures: Obj, locality: str = "local", loopback: bool = F
     return tally(name, []) | usual | fields
 
 
+OUTSIDE_KEY = "*.invalid A outside"
+
+
+def samples(udp: int = 0, tcp: int = 0, outside: int = 0, sent: int = 48, **at_replicas: int) -> list[Obj]:
+    """An asker's fresh lookups, with so many lost: through the Service, for outside names, and by replica's node."""
+    counts = [("service", "udp", "", udp), ("service", "tcp", "", tcp)]
+    counts += [(OUTSIDE_KEY, "udp", "", outside), (OUTSIDE_KEY, "tcp", "", 0)]
+    counts += [("replica", "udp", node, lost) for node, lost in at_replicas.items()]
+    fields = ("way", "protocol", "replica_node", "lost")
+    return [dict(zip(fields, each, strict=True), sent=sent, error="no answer" * bool(each[3])) for each in counts]
+
+
 def failure(kind: str, replica_node: str = "", **fields: str) -> Obj:
     route = {"replica_node": replica_node, "server": "10.43.0.10", "family": "IPv4", "protocol": "udp"}
     return route | {"kind": kind, "key": kind, "about": "", "rule": "", "error": "timed out"} | fields

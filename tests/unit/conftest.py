@@ -1,6 +1,9 @@
 import functools
+from types import SimpleNamespace
 
 import pytest
+from ansible_collections.clusterdns.coredns.plugins.module_utils._observe import views
+from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow import tracing
 from hypothesis import HealthCheck, settings
 from unit.simulation import LiveCluster
 
@@ -24,3 +27,10 @@ def pytest_configure(config):
 def live(monkeypatch):
     """Brings a site to life."""
     return functools.partial(LiveCluster, monkeypatch=monkeypatch)
+
+
+@pytest.fixture
+def no_pause(monkeypatch):
+    """For an audit or a diagnosis of a site, which does not live."""
+    monkeypatch.setattr(tracing, "LOAD_SECONDS", 0.01)
+    monkeypatch.setattr(views, "time", SimpleNamespace(monotonic=lambda: 0, sleep=lambda _seconds: None))

@@ -90,7 +90,9 @@ class FakeApi:
         # By node. The kubelet of any other does not answer.
         self.cluster_dns: dict[str, list[str]] = {}
         self.cluster_domain = "cluster.local"
-        self.logs: dict[str, str] = {}
+        self.logs: dict[str, str | Callable[[], str]] = {}
+        # The resources that CoreDNS may not read.
+        self.denied: tuple[str, ...] = ()
         self.written: list[Ref] = []
         self.tunnels: list[Ref] = []
         self.endpoint = "fake"
@@ -108,7 +110,8 @@ class FakeApi:
         return {"clusterDNS": self.cluster_dns[node], "clusterDomain": self.cluster_domain}
 
     def log(self, pod: Ref, _container: str, **_options: object) -> str:
-        return self.logs.get(pod.name, "")
+        log = self.logs.get(pod.name, "")
+        return log() if callable(log) else log
 
     def get(self, ref: Ref) -> Obj | None:
         obj: Obj | None = stored(self.objects.get(ref))
@@ -127,7 +130,21 @@ class FakeApi:
             )
         ]
 
+    def count(self, kind: str) -> int:
+        return len(self.find(kind))
+
+    def rows(self, kind: str) -> list[Obj]:
+        """Only of EndpointSlices."""
+        slices = ([each["addresses"][0] for each in obj["endpoints"]] for obj in self.find(kind))
+        cells = (",".join(each[:3]) + (f" + {len(each) - 3} more..." if each[3:] else "") for each in slices)
+        return [{"Endpoints": each or "<unset>"} for each in cells]
+
+    def each(self, kind: str, namespace: str = "", labels: str = "", **_options: object) -> list[Obj]:
+        return self.find(kind, namespace, labels)
+
     def create(self, obj: Obj, dry_run: bool = False) -> Obj:
+        if obj["kind"] == "SubjectAccessReview":
+            return obj | {"status": {"allowed": obj["spec"]["resourceAttributes"]["resource"] not in self.denied}}
         if not dry_run:
             self.objects[ref_of(obj)] = copy.deepcopy(obj)
             self.written.append(ref_of(obj))

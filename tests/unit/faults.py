@@ -1,11 +1,14 @@
 """For each cause of a failing lookup: a diagnosis of a cluster with just that fault, its hop, and what it must say."""
 
 import itertools
+from datetime import UTC, datetime, timedelta
 
+import dns.message
+import dns.rrset
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
-from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Ref
-from unit.builders import NO_SERVICE, cluster, failure, nodes, probe
-from unit.sites import k3s, system
+from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Ref, ref_of
+from unit.builders import NO_SERVICE, cluster, failure, nodes, probe, samples
+from unit.sites import coredns, k3s, managed, system
 
 ALL = [each.name for each in nodes()]
 HEALTHY = k3s(cluster().taken_over()).running(*ALL)
@@ -23,21 +26,61 @@ def seen_by_agent(*failures, pods=None, site=HEALTHY, **fields):
     return site.diagnose({"agent1": probe("agent1", *failures, **fields)}, {"agent1": pods or {}})
 
 
-def resolver(error="", milliseconds=1):
+def resolver(error="", milliseconds=1, table="upstreams", **fields):
     outcome = {"address": RESOLVER, "key": NO_OUTSIDE_NAME["key"], "error": error, "milliseconds": milliseconds}
-    return {"upstreams": {"one": outcome}}
+    return {table: {"one": outcome | {"rcode": "" if error else "NOERROR", "size": 100, "answers": []} | fields}}
 
 
-def counting(**steps):
+def logging(*lines, site=HEALTHY, seconds_ago=0):
+    """With no age, one replica goes on writing these lines."""
+    moment = datetime.now(UTC) - timedelta(seconds=seconds_ago)
+    readings = itertools.count(step=0 if seconds_ago else 1)
+
+    def log():
+        time = (moment + timedelta(seconds=next(readings))).isoformat()
+        return "".join(f"{time} {line}\n" for line in lines)
+
+    return site.but(logs={"coredns-0": log})
+
+
+def answering(site, **addresses):
+    """The replica coredns-0 knows only these Services of the namespace default."""
+
+    def reply(sent):
+        message = dns.message.make_response(dns.message.from_wire(sent[2:]))
+        name = message.question[0].name
+        if records := {"kubernetes": ["10.96.0.1"], "kube-dns": ["10.43.0.10"], **addresses}.get(name[0].decode()):
+            message.answer.append(dns.rrset.from_text_list(name, 5, "IN", "A", records))
+        return message.to_wire(prepend_length=True)
+
+    return site.but(listeners={("coredns-0", 53): reply})
+
+
+def crowded(site, services, endpoints_each=100):
+    endpoints = [{"addresses": ["10.0.0.1"]}] * endpoints_each
+    slices = (Ref("EndpointSlice", f"s{n}", "default").new() | {"endpoints": endpoints} for n in range(services))
+    return site.but(objects=site.objects | {ref_of(each): each for each in slices})
+
+
+def counting(site=HEALTHY, others=None, **steps):
     """One replica's counters of responses, by rcode, rise by so much between any two readings."""
     readings = itertools.count()
 
     def page(_request):
         reading = next(readings)
         lines = [f'coredns_dns_responses_total{{rcode="{rcode}"}} {reading * step}' for rcode, step in steps.items()]
+        lines += [f"{name} {reading * step}" for name, step in (others or {}).items()]
         return "\n".join(["HTTP/1.1 200 OK\r\n\r", *lines, ""]).encode()
 
-    return HEALTHY.but(listeners={("coredns-0", 9153): page})
+    return site.but(listeners={("coredns-0", 9153): page})
+
+
+def kube_dns():
+    """GKE's, whose DNS is not CoreDNS."""
+    containers = [{"name": name, "image": f"gke.example/k8s-dns-{name}:1.23.0"} for name in ("kube-dns", "dnsmasq")]
+    ref = system("Deployment", "kube-dns")
+    workload = coredns(ref, containers=containers, volumes=[])
+    return managed().without(names.DEPLOYMENT, names.CONFIG_MAP).having(workload).running("agent1", "agent2", ref=ref)
 
 
 def _unready():
@@ -54,7 +97,83 @@ def _everywhere(*failures):
     return {node: probe(node, *failures) for node in ALL}
 
 
+def _limited():
+    return HEALTHY.with_container(resources={"limits": {"cpu": "100m"}}).running(*ALL)
+
+
+LATE = Ref("Service", "late", "default").new(spec={"clusterIP": "10.43.7.7"})
+ON_ITS_NODES_NETWORK = Ref("Pod", "ingress", "shop").new(spec={"hostNetwork": True})
+BIG = failure("expected", key="big.example A expected", about="big.example A")
+FLOODER = {"senders": [[["10.244.0.1"], 9e9], [["10.244.9.9"], 8e9]]}
+
 FAULTS = {
+    "search-step-failing": (
+        lambda: seen_by_agent(path={"stumbles": [{"name": "*.invalid.lan", "type": "AAAA", "reply": "SERVFAIL"}]}),
+        "pod",
+        "On agent1, the AAAA query for any name below lan gets SERVFAIL.*musl",
+    ),
+    "host-network-dns": (
+        lambda: HEALTHY.having(ON_ITS_NODES_NETWORK, Ref("Namespace", "shop").new()).diagnose(probe_namespace="shop"),
+        "pod",
+        "^Pod shop/ingress: .*ClusterFirstWithHostNet",
+    ),
+    "lookups-dropped": (
+        lambda: seen_by_agent(pods={"failed_first_tries": 12, "path": {"samples": samples(12, server1=6, agent1=5)}}),
+        "pod",
+        r"^Node agent1: 12 of 48 \(25%\) UDP lookups from a pod on agent1 are lost.*firewall",
+    ),
+    "stale-view": (
+        lambda: answering(HEALTHY.having(LATE)).diagnose(),
+        "replica",
+        "coredns-0 on server1 is stale: it denies late.default.svc.cluster.local.*delete pod coredns-0",
+    ),
+    "api-access-denied": (
+        HEALTHY.but(denied=("endpointslices",)).diagnose,
+        "replica",
+        "may not list and watch endpointslices. Its ClusterRole system:coredns lacks that.*site.yml",
+    ),
+    "replica-throttled": (
+        lambda: counting(_limited(), {"process_cpu_seconds_total": 1}).diagnose(),
+        "replica",
+        "coredns-0 uses .* of its CPU limit of 100m.*cpu: null",
+    ),
+    "replica-flooded": (
+        lambda: counting(NXDOMAIN=9500, NOERROR=500).diagnose({"server1": probe("server1", path=FLOODER)}),
+        "replica",
+        "coredns-0 is flooded.*95% are NXDOMAIN.*busiest sender is a process on server1, with 8,0.*ndots",
+    ),
+    "unexplained-errors": (
+        lambda: logging('{"level":"error","msg":"the zone transfer broke"}').diagnose(),
+        "replica",
+        "1 time in coredns-0: .*the zone transfer broke.*kubectl -n kube-system logs coredns-0",
+    ),
+    "logged-name-failing": (
+        lambda: seen_by_agent(failure("logged", about="lame.example A from the log")),
+        "upstream",
+        "for lame.example A from the log fail",
+    ),
+    "upstream-lossy": (
+        lambda: seen_by_agent(path=resolver() | {"samples": samples(outside=80)}),
+        "upstream",
+        rf"resolver {RESOLVER} fails some .* 80 of 288 \(28%\) over UDP",
+    ),
+    "upstream-no-tcp": (
+        lambda: seen_by_agent(
+            NO_OUTSIDE_NAME | {"protocol": "tcp"}, path=resolver("Connection refused", table="upstreams_over_tcp")
+        ),
+        "upstream",
+        f"resolver {RESOLVER} takes no queries over TCP",
+    ),
+    "upstream-oversized": (
+        lambda: seen_by_agent(BIG, path=resolver(key=BIG["key"], size=2430, answers=["192.0.2.1"] * 150)),
+        "upstream",
+        "answers big.example with 150 records in 2,430 bytes.*cluster_dns_forward.transport",
+    ),
+    "memory-too-low": (
+        lambda: crowded(HEALTHY, 1500).diagnose(),
+        "replica",
+        "150,000 endpoints, a starting pod needs about 21.Mi, but the limit is 170Mi.*raises it to 512Mi",
+    ),
     "wrong-nameserver": (
         lambda: seen_by_agent(pods=CUT_OFF, site=HEALTHY.but(cluster_dns={"agent1": ["10.43.0.11"]})),
         "pod",
@@ -89,7 +208,9 @@ FAULTS = {
     ),
     "service-port-mismatch": (lambda: _without_udp().diagnose(_everywhere(*NO_SERVICE)), "Service", "dns-tcp"),
     "stale-proxy-rules": (
-        lambda: seen_by_agent(first_tries=24, failed_first_tries=7, path={"failed_direct_tries": 0}),
+        lambda: seen_by_agent(
+            first_tries=24, failed_first_tries=7, path={"samples": samples(4, 3, server1=0, agent1=0)}
+        ),
         "Service",
         "^Node agent1: .*7 of 24.*Restart kube-proxy",
     ),

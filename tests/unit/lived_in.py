@@ -83,7 +83,11 @@ KEPT: dict[str, Field | Text] = {
         f"import /etc/coredns/custom/*.server\n{STUB_ZONE}",
         STUB_ZONE.removesuffix("}\n"),
     ),
-    "upstream": Text("forward . /etc/resolv.conf", "forward . 192.0.2.1 192.0.2.2 {\n      policy sequential\n    }"),
+    "upstream": Text(
+        "forward . /etc/resolv.conf",
+        "forward . 192.0.2.1 192.0.2.2 {\n      policy sequential\n    }",
+        "192.0.2.2 {\n      policy sequential\n",
+    ),
     "comment": Text("    prometheus", "    # Scraped by the office.\n    prometheus"),
     "cache": Text("cache 30", "cache 5"),
     "template": Text("loop", TEMPLATE),

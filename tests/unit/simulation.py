@@ -21,6 +21,7 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._change import 
     replacement,
     retirement,
     rollout,
+    stalls,
     temporary,
     waiting,
     watch,
@@ -106,7 +107,7 @@ class LiveCluster(FakeApi):
         self.servers, self.controllers, self.proxies = Servers(self), Controllers(self), Proxies(self)
         self.clock, self.serial = Clock(self._reconcile), itertools.count(1)
         timed = (waiting, rollout, lock, client, locality, probe_pods, replacement, retirement, temporary, cache_reload)
-        for module in (*timed, followers, watch):
+        for module in (*timed, followers, watch, stalls):
             monkeypatch.setattr(module, "time", self.clock)
         for module in watch, drill:
             monkeypatch.setattr(module, "every", self.clock.every)

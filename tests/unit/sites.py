@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.text import checksum
@@ -55,7 +55,9 @@ COREFILE = """.:53 {
        fallthrough in-addr.arpa ip6.arpa
     }
     prometheus :9153
-    forward . /etc/resolv.conf
+    forward . /etc/resolv.conf {
+       max_concurrent 1000
+    }
     cache 30
     reload
 }
@@ -92,6 +94,8 @@ class Site:
     listeners: dict[tuple[str, int], Listener] = dataclasses.field(default_factory=dict)
     cluster_dns: dict[str, list[str]] = dataclasses.field(default_factory=dict)
     cluster_domain: str = "cluster.local"
+    logs: dict[str, str | Callable[[], str]] = dataclasses.field(default_factory=dict)
+    denied: tuple[str, ...] = ()
 
     def api(self) -> Any:
         api = FakeApi(self.version)
@@ -99,7 +103,7 @@ class Site:
         fixed.append(METRICS_API.new(status={"conditions": [{"type": "Available", "status": str(self.has_metrics)}]}))
         api.objects = {ref_of(obj): obj for obj in (*fixed, *map(_node_object, self.nodes))} | self.objects
         api.optional_kinds, api.listeners, api.cluster_dns = self.optional_kinds, self.listeners, self.cluster_dns
-        api.cluster_domain = self.cluster_domain
+        api.cluster_domain, api.logs, api.denied = self.cluster_domain, self.logs, self.denied
         return api
 
     @property
@@ -199,13 +203,12 @@ class Site:
     def diagnose(self, probes: Obj | None = None, pods: Obj | None = None, **variables: Any) -> Audit:
         """Likewise for a pod on each node, unless `pods` has other fields for its result."""
         api, run, fail_on = self._traced("diagnose", probes or {}, variables)
-        path = {"answering": ["replica", "service", "service_address"], "failed_direct_tries": 0}
-        for node in self.nodes:
+        path = {"answering": ["replica", "service", "service_address"], "samples": builders.samples()}
+        for node in self.nodes if run.probing.pod_source else ():
             given = (pods or {}).get(node.name, {})
-            usual = builders.probe(
-                node.name, *given.get("failures", ()), from_pod=True, path=path | given.get("path", {})
-            )
-            run.probing.of_pods[node.name] = given if "problem" in given else given | usual
+            usual = builders.probe(node.name, *given.get("failures", ()), from_pod=True)
+            result = usual | given | {"path": path | given.get("path", {})}
+            run.probing.of_pods[node.name] = given if "problem" in given else result
         report = build_diagnosis(run, fail_on)
         return Audit(report, diagnosis_table(report, run), api.written)
 

@@ -15,6 +15,7 @@ ONE_NODE = "ClusterDnsOnOneNode"
 RELOAD = "ClusterDnsReloadFailed"
 SERVFAIL = "ClusterDnsServfailRateHigh"
 SLOW = "ClusterDnsLatencyHigh"
+MEMORY = "ClusterDnsMemoryLow"
 
 
 def series(metric, values, node, pod=None, job="coredns-ha", **labels):
@@ -47,6 +48,14 @@ def durations(node, fast, slow, **labels):
     return found
 
 
+def holding(mebibytes, released=0):
+    """Under a limit of 170Mi."""
+    values = " ".join(f"{each << 20}x14" for each in mebibytes)
+    return series("go_memstats_sys_bytes", values, "a") + series(
+        "go_memstats_heap_released_bytes", f"{released << 20}x30", "a"
+    )
+
+
 HEALTHY = up("a") + up("b")
 OTHER = {"job": "coredns"}
 # Series with one sample a minute, and the alerts that fire at minute 30 if two replicas are wanted. No other may.
@@ -68,6 +77,9 @@ CASES = {
     "2% slow on a quiet node": (HEALTHY + durations("a", 98, 2) + durations("b", 9000, 0), {SLOW: {"node": "a"}}),
     "0.5% slow": (HEALTHY + durations("a", 995, 5), {}),
     "slow with next to no queries": (HEALTHY + durations("a", 2, 2), {}),
+    "a pod that could not start again": (HEALTHY + holding([90, 90]), {MEMORY: {"node": "a", "pod": "coredns-a"}}),
+    "memory that was given back": (HEALTHY + holding([120, 120], released=60), {}),
+    "the peak of a start": (HEALTHY + holding([120, 50]), {}),
     "another monitor's troubles": (
         HEALTHY + failed_reloads("1x30", **OTHER) + answers("a", 0, 99, **OTHER) + durations("a", 0, 99, **OTHER),
         {},
@@ -99,7 +111,7 @@ def evaluate(promtool, tmp_path):
 
 
 def test_rules_are_valid(promtool):
-    assert "SUCCESS: 5 rules found" in promtool("check", "rules", "--lint-fatal", "rules.yml")
+    assert "SUCCESS: 6 rules found" in promtool("check", "rules", "--lint-fatal", "rules.yml")
 
 
 def test_every_alert_has_a_case_that_fires_it():

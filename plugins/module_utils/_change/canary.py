@@ -25,6 +25,7 @@ from .._observe.port_forward import http_get, through_api
 from .._observe.reading import read_objects
 from .._plan.canary_pod import canary_config, canary_pod, without_requests
 from .deviations import loaded_corefile
+from .stalls import Stall
 from .temporary import GRACE_SECONDS
 from .waiting import Waiter
 
@@ -101,6 +102,7 @@ def _has_not_served(pod: Obj) -> bool:
 def _try(api: Api, waiter: Waiter, trial: Trial, pod: Obj) -> str:
     ref, container = ref_of(pod), pod_state.dns_container(pod["spec"])
     most_seconds = READY_SECONDS + dig(container, "readinessProbe", "initialDelaySeconds", default=0)
+    stall = Stall(api)
 
     def look() -> Progress:
         now = api.get(ref) or pod_state.DELETED
@@ -108,9 +110,12 @@ def _try(api: Api, waiter: Waiter, trial: Trial, pod: Obj) -> str:
         if dig(now, "status", "reason", default="").startswith("OutOf"):
             raise NoRoom(pod_state.trouble(now))
         since = dig(named(pod_state.container_states(now), container["name"]), "state", "running", "startedAt")
+        found = Progress(ready, 0, pod_state.trouble(now))
+        if not (ready or pod_state.cannot_start(now)):
+            found = stall.explained(found, now)
         if pod_state.cannot_start(now) or (since and not ready and seconds_since(since) > most_seconds):
-            raise DnsError(pod_state.trouble(now), _remedy(api, trial, now))
-        return Progress(ready, 0, pod_state.trouble(now))
+            raise DnsError(found.obstacle, _remedy(api, trial, now))
+        return found
 
     try:
         api.create_once(pod)

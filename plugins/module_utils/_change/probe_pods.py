@@ -194,7 +194,7 @@ class ProbePods:
             self.check_itself(node)
             domains, sender = self._search_domains(node), through_api(self._api, self.ref(node))
             searched = [replace(each, search=[*each.search, *domains]) if each.search else each for each in questions]
-            result = self._probe(node, sender, searched)
+            result = self._probe(node, sender, searched, domains)
             reach = self._locality(node, sender) if "udp" in result["protocols"] else ""
             # A pod that has died meanwhile says nothing of DNS.
             if result["failures"]:
@@ -203,7 +203,7 @@ class ProbePods:
             return _unprobed(node, error.cause)
         return result | {"from_pod": True, "search_domains": domains, "locality": reach}
 
-    def _probe(self, node: str, sender: Sender, questions: Sequence[Question]) -> Result:
+    def _probe(self, node: str, sender: Sender, questions: Sequence[Question], _domains: Sequence[str]) -> Result:
         own = [route._replace(repeats=REPEATS) for route in routes(self._network.addresses)]
         checks, repeats, _working = probe(sender, self._cluster, own, questions, most_repeated=1)
         return tally(node, checks, repeats)

@@ -15,10 +15,11 @@ from .._kube.api import Api
 from .._kube.marks import delete_if
 from .._kube.nodes import Node
 from .._kube.objects import Obj, Ref, condition, name_of, ref_of
-from .._kube.progress import Progress, has_no_old_pods, progress
+from .._kube.progress import Progress, has_no_old_pods, newest_unready, progress
 from .._kube.selectors import as_query
 from .._kube.strategy import Strategy, is_crowded_out, room_for
 from .._observe.reading import read_nodes
+from .stalls import Stall
 from .waiting import Waiter
 
 NODE_POLL_SECONDS = 5
@@ -43,6 +44,8 @@ class Rollout:
     def wait(self, watch: Callable[[Obj, list[Obj]], None] = lambda *_seen: None, for_old_pods: bool = False) -> None:
         """`watch` sees the workload and its pods at each look. `for_old_pods` waits for the outgoing ones too."""
 
+        stall = Stall(self._api)
+
         def look() -> Progress:
             workload, pods = self._read()
             out_of_reach = self._out_of_reach(workload, pods)
@@ -53,7 +56,7 @@ class Rollout:
             found = progress(workload, pods, out_of_reach)
             if found.done and for_old_pods and any(map(self._is_leaving, pods)):
                 return dataclasses.replace(found, done=False, obstacle="old pods are still stopping")
-            return found
+            return stall.explained(found, newest_unready(pods, out_of_reach))
 
         try:
             self._waiter.until(look, f"The rollout of {self._ref}")

@@ -6,46 +6,77 @@ import contextlib
 import functools
 import random
 import re
-import secrets
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._common.errors import DnsError
 from .._common.threads import side_by_side
-from .._dns.client import MOST_TRIES, Question, ask_over_stream, look_up
+from .._dns.client import MOST_TRIES, Question, look_up
 from .._dns.metrics import MARKED_TYPE, METRICS_PORT, by_upstream
-from .._dns.node_path import UNKNOWN_NAME
 from .._dns.prober import Sender, probe
 from .._dns.resolvers import joined
-from .._dns.results import PathFacts, Replica, Result, Route, latency, losses, replica_route, route_to, tally
+from .._dns.results import (
+    Check,
+    PathFacts,
+    Replica,
+    Result,
+    Route,
+    SampleRequest,
+    latency,
+    losses,
+    replica_route,
+    route_to,
+    tally,
+)
+from .._dns.sampling import fresh_question, take_samples
+from .._dns.search_list import examine_search_list, search_domains
 from .._dns.wire import Reply
 from .._kube.objects import Obj
-from .._observe.port_forward import MOST_REPLICAS, TIMEOUT_SECONDS, ask_pod, http_get
-from .._observe.vitals import failed_addresses, read_log
-from .._plan.probe_pod import CONTAINER, SELF_PORT, forward, probe_pod, routes
+from .._observe.logs import errors_in, failed_addresses, read_log
+from .._observe.port_forward import MOST_REPLICAS, ask_pod, connected, http_get
+from .._plan.probe_pod import (
+    CONTAINER,
+    NO_ANSWER,
+    NO_ANSWER_BODIES,
+    SELF_PORT,
+    forward,
+    forward_once,
+    probe_pod,
+    routes,
+)
 from .probe_pods import ProbePods
 
 REPEATS = 24
-_MOST_REMOTE_REPLICAS = 8
+_MOST_REMOTE_REPLICAS = _MOST_RESOLVERS = 8
 _LEAST_LOST_REPLIES = 3
-_SEARCH_PORT, _FIRST_HOP_PORT = SELF_PORT + 20, SELF_PORT + 21
+_SEARCH_PORT, _FIRST_HOP_PORT, _FIRST_RESOLVER_PORT = SELF_PORT + 20, SELF_PORT + 21, SELF_PORT + 80
+# The port that tries once is this far above the one that tries again.
+_ONCE = 100
 # The pod's own resolver, over UDP.
-_OWN = routes(())[0]._replace(repeats=REPEATS)
+_OWN = routes(())[0]
+# A connection takes its queries in turn, and each that is lost holds it up for two seconds. So it ends after a few.
+_PER_CONNECTION, _MOST_LOSSES = 12, 3
+# The pod itself tells of a loss, so this need only be longer than the way through a busy API takes.
+_PATIENCE_SECONDS = 6
 # Queries are timed inside the pod, so that the way through the API does not count.
-_TIMING = '    log . "TIMED {name} {rcode} {rsize} {duration}"\n'
-# A query that got no reply is logged with NOERROR too, but with a size of 0.
-_TIMED = re.compile(r"TIMED (\S+) NOERROR [1-9]\d* ([0-9.e-]+)s")
-# autopath walks the pod's own search list, and says by an alias which name had the records.
+_TIMING = '    log . "TIMED {name} {rcode} {duration}"\n'
+_TIMED = re.compile(r"TIMED (\S+) NXDOMAIN ([0-9.e-]+)s")
+# autopath walks the pod's own search list.
 _SEARCHING = "    autopath /etc/resolv.conf\n"
 
 
+@dataclass
 class TracingPods(ProbePods):
+    zones: SampleRequest = ()
+    # By ADDRESS:PORT, the keys of the questions that CoreDNS passes on to that resolver.
+    resolvers: Mapping[str, Collection[str]] = field(default_factory=dict)
+
     @property
     def _replicas(self) -> list[Replica]:
         return self._request["replicas"]
 
-    def _hops(self, node: str) -> list[Route]:
+    def _routes(self, node: str) -> list[Route]:
         """Each with the port that takes the queries for it. A node's are the same each time."""
         local = [each for each in self._replicas if each["node"] == node]
         remote = [each for each in self._replicas if each["node"] != node]
@@ -53,38 +84,74 @@ class TracingPods(ProbePods):
         found = [route_to(address, "udp", "cache") for address in self._network.cache_addresses]
         found += [route_to(address, "udp", "service_address") for address in self._network.reached_addresses]
         found += [replica_route(each, "udp") for each in local + sample]
-        return [route._replace(port=port) for port, route in enumerate(found, _FIRST_HOP_PORT)]
+        hops = [route._replace(port=port) for port, route in enumerate(found, _FIRST_HOP_PORT)]
+        return [*routes(self._network.addresses), *hops]
+
+    @property
+    def _resolver_routes(self) -> list[Route]:
+        addresses = sorted(self.resolvers)[:_MOST_RESOLVERS]
+        return [Route(address, "tcp", port=port) for port, address in enumerate(addresses, _FIRST_RESOLVER_PORT)]
 
     def _bodies(self, node: str) -> dict[int, str]:
         ports = {each["address"]: each["port"] for each in self._replicas}
-        bodies = super()._bodies(node) | {_OWN.port: _TIMING + forward(_OWN), _SEARCH_PORT: _SEARCHING + forward(_OWN)}
-        for hop in self._hops(node):
-            bodies[hop.port] = forward(hop._replace(server=joined(hop.server, ports.get(hop.server, 53))))
-        return bodies
+        bodies = super()._bodies(node) | NO_ANSWER_BODIES | {_SEARCH_PORT: _SEARCHING + forward(_OWN)}
+        for route in self._routes(node):
+            target = (
+                route._replace(server=joined(route.server, ports[route.server])) if route.server in ports else route
+            )
+            bodies |= {
+                route.port: forward(target),
+                route.port + _ONCE: _TIMING * (route == _OWN) + forward_once(target),
+            }
+        return bodies | {route.port + _ONCE: forward_once(route) for route in self._resolver_routes}
 
-    def _probe(self, node: str, sender: Sender, questions: Sequence[Question]) -> Result:
-        cluster, every_route = self._cluster, [_OWN, *routes(self._network.addresses)[1:], *self._hops(node)]
-        checks, repeats, working = probe(sender, cluster, every_route, questions, repeater=sender._replace(per_call=3))
-        search = self._search(node) if _OWN in working else {}
-        direct = [(route, [cluster]) for route in working if route.kind == "replica"]
-        tries = sender.ask((direct * REPEATS)[:REPEATS]) if losses(repeats) else []
-        is_harmed = bool(losses(repeats)) or any(each.error for each in checks if each.question.kind == "service")
-        lost_replies = is_harmed and any(each.replica_node == node for each in working) and self._loses_replies(node)
+    def _probe(self, node: str, sender: Sender, questions: Sequence[Question], domains: Sequence[str]) -> Result:
+        probed = probe(sender, self._cluster, self._routes(node), questions, udp_first=True)
+        checks, _repeats, working = probed
+        once = Sender(functools.partial(self._ask_once, node), sender.most_at_once, _PER_CONNECTION)
+        # With no cache in between, the pod's resolver is the Service.
+        sampled = [each for each in working if each.kind != "service_address" or self._network.has_cache]
+        fresh = fresh_question(self._network.domain)
+        samples, tries = take_samples(once, probed._replace(working=sampled), fresh, self.zones)
+        is_harmed = bool(losses(tries)) or any(each.error for each in checks if each.question.kind == "service")
         log = read_log(self._api, self.ref(node), CONTAINER)
-        times = [float(took) * 1000 for name, took in _TIMED.findall(log) if name == f"{cluster.name}."]
+        timed = (found for _time, line in log if (found := _TIMED.search(line)))
         path: PathFacts = {
-            "latency": latency(times),
-            "failed_addresses": failed_addresses(log),
-            "failed_direct_tries": losses(tries),
+            "latency": latency([float(each[2]) * 1000 for each in timed if each[1].endswith(f"{fresh.name[1:]}.")]),
+            "failed_addresses": failed_addresses(errors_in(log)),
+            "samples": samples,
+            "upstreams": self._ask_resolvers(node, checks),
             "answering": sorted({each.question.kind for each in checks if not each.error}),
-            "lost_replies": lost_replies,
-            **search,
+            "lost_replies": is_harmed
+            and any(each.replica_node == node for each in working)
+            and self._loses_replies(node),
+            **(self._search(node, domains, checks) if _OWN in working else {}),
         }
-        return {**tally(node, checks, repeats), "path": path}
+        return {**tally(node, checks, tries), "path": path}
+
+    def _ask_once(self, node: str, route: Route, questions: Sequence[Question]) -> list[Check]:
+        checks: list[Check] = []
+        with connected(self._api, self.ref(node), route.port + _ONCE, _PATIENCE_SECONDS) as send:
+            while len(checks) < len(questions) and losses(checks) < _MOST_LOSSES:
+                error = look_up(send, questions[len(checks)], 1)["error"]
+                checks.append(Check(route, questions[len(checks)], "no answer" if error == NO_ANSWER else error))
+        return checks
+
+    def _ask_resolvers(self, node: str, checks: Sequence[Check]) -> dict[str, Obj]:
+        """For the names that have failed. It is over TCP, which shows the size of any answer."""
+        failed = {each.question.key: replace(each.question, search=()) for each in checks if each.error}
+        outcomes = {}
+        for route in self._resolver_routes:
+            for key in [key for key in self.resolvers[route.server] if key in failed][:_MOST_LOSSES]:
+                outcome = look_up(functools.partial(self._send, node, route.port + _ONCE), failed[key], 1)
+                # A policy may keep this pod from a resolver that the replicas reach.
+                if outcome["rcode"] not in ("", NO_ANSWER):
+                    outcomes[f"{route.server} {key}"] = outcome | {"address": route.server, "key": key}
+        return outcomes
 
     def _send(self, node: str, port: int, question: Question) -> Reply:
-        with self._api.tunnel(self.ref(node), port) as connection:
-            return ask_over_stream(connection, question, TIMEOUT_SECONDS)
+        with connected(self._api, self.ref(node), port) as send:
+            return send(question)
 
     def _loses_replies(self, node: str) -> bool:
         """Whether the replicas get more of the pod's queries than it gets answers."""
@@ -96,14 +163,13 @@ class TracingPods(ProbePods):
             return arrivals() - before - sum(not each["error"] for each in outcomes) >= _LEAST_LOST_REPLIES
         return False
 
-    def _search(self, node: str) -> PathFacts:
+    def _search(self, node: str, of_node: Sequence[str], checks: Sequence[Check]) -> PathFacts:
         """A resolver starts with the pod's own namespace. autopath goes on from there."""
-        send = functools.partial(self._send, node, _SEARCH_PORT)
-        first, unknown = f"{self._namespace}.svc.{self._network.domain}", f"{secrets.token_hex(6)}.{UNKNOWN_NAME}"
-        short = look_up(send, replace(self._cluster, name=f"kubernetes.default.{first}"), MOST_TRIES)
-        found = look_up(send, Question(f"{unknown}.{first}"), 1)
-        domain = "".join(found["aliases"][:1]).removeprefix(unknown).strip(".")
-        return {"short_name": short["error"], "search": {domain: found} if domain and found["answers"] else {}}
+        domains = search_domains(self._namespace, self._network.domain)
+        short_name = replace(self._cluster, name=f"kubernetes.default.{domains[0]}")
+        short = look_up(functools.partial(self._send, node, _SEARCH_PORT), short_name, MOST_TRIES)
+        with connected(self._api, self.ref(node), _OWN.port) as send:
+            return {"short_name": short["error"], **examine_search_list(send, [*domains, *of_node], checks)}
 
 
 class FreshReplicas(ProbePods):
@@ -120,5 +186,5 @@ class FreshReplicas(ProbePods):
             counted = by_upstream(http_get(self._api, self.ref(node), METRICS_PORT, "/metrics"))
         except DnsError as error:
             return {"problem": error.cause}
-        asked = {*counted, *failed_addresses(read_log(self._api, self.ref(node), CONTAINER))}
+        asked = {*counted, *failed_addresses(errors_in(read_log(self._api, self.ref(node), CONTAINER)))}
         return {"resolvers": sorted(asked), "answers": not any(each.error for each in checks)}

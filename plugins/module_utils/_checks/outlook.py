@@ -11,6 +11,7 @@ from .._kube.objects import Obj, dig
 from .._observe.status import Status
 from . import verdict
 from .resilience import NOTICE_SECONDS, drain_obstacle, toleration_seconds
+from .rollouts import is_short_of_memory
 from .standing import UNTIL_NOTICED
 from .target import AuditTarget
 from .verdict import Probes
@@ -28,6 +29,7 @@ class Prospects(NamedTuple):
     drain_obstacle: str
     has_budget: bool
     has_lameduck: bool
+    is_short_of_memory: bool
 
     @classmethod
     def of(cls, target: AuditTarget) -> Prospects:
@@ -39,6 +41,7 @@ class Prospects(NamedTuple):
             drain_obstacle=drain_obstacle(target),
             has_budget=any(dig(budget, "status", "desiredHealthy") != 0 for budget in target.budgets),
             has_lameduck=bool(lameduck_seconds(target.seen.dns.corefile)),
+            is_short_of_memory=is_short_of_memory(target),
         )
 
 
@@ -95,7 +98,9 @@ def _if_lost(node: str, status: Status, prospects: Prospects, outlook: Outlook) 
     if node not in status.placement:
         return _UNHARMED if status.placement else "DNS is down already"
     if len(status.placement) == 1:
-        replaced = prospects.replaced_after and status.mode == "spread" and not for_good
+        replaced = (
+            prospects.replaced_after and status.mode == "spread" and not (for_good or prospects.is_short_of_memory)
+        )
         return f"all lookups fail {f'for about {prospects.replaced_after} s' if replaced else 'until it returns'}"
     if outlook.exposed - {node}:
         return f"some lookups fail {'until it returns' if for_good else f'for about {NOTICE_SECONDS} s'}"
@@ -107,6 +112,8 @@ def _if_drained(node: str, status: Status, prospects: Prospects) -> str:
         return _UNHARMED if status.placement else "DNS is down already"
     if prospects.drain_obstacle:
         return "the drain never finishes"
+    if prospects.is_short_of_memory:
+        return "its new pod may be killed for lack of memory"
     if len(status.placement) == 1 and (status.placement[node] == 1 or not prospects.has_budget):
         return "all lookups fail until a new pod is ready"
     return "no lookup is lost" if prospects.has_lameduck else "a few lookups are lost"

@@ -22,6 +22,7 @@ _BY_KIND = {
     "outside": ("outside-failing", "Check the upstream resolvers. Without any, set cluster_dns_outside_name: none."),
     "node_name": ("node-names-failing", "Check the key NodeHosts. Where k3s does not keep it, site.yml renews it."),
     "name": ("name-failing", "Check the resolver or the entry that is named, or take it out of the Corefile."),
+    "logged": ("logged-name-failing", "Check the name at its resolver, or find the client that asks for it."),
     "expected": ("expected-name-failing", "Check the resolver that serves the name, or correct cluster_dns_expect."),
 }
 
@@ -38,7 +39,7 @@ def symptoms(workload: str, failures: Sequence[Failure], probes: Probes) -> Iter
             yield symptom(kind, failed, workload)
     if losses := verdict.first_try_losses(probes):
         lossy = {each["node"] for each in verdict.results(probes).values() if each["failed_first_tries"]}
-        remedy = "Check that kube-proxy runs there, since stale rules lead to pods that are gone, and then the network."
+        remedy = "Check the network there, and that kube-proxy runs. If it goes on, diagnose.yml measures where."
         yield finding("first-tries-failing", as_nodes(lossy - {THROUGH_API}) or [workload], losses, remedy)
 
 

@@ -13,8 +13,8 @@ from .._kube.objects import Obj, Ref, dig, ref_of
 from .._kube.scale import daemon_set_strategy
 from .._kube.strategy import Strategy, refuse_unfinishable, room_for
 from .._observe.crashes import find_crash
-from .._observe.installation import main_container
 from .._observe.status import Status
+from .._plan.memory import in_units, limit_of
 from . import standing
 from .finding import Finding, finding
 from .target import AuditTarget
@@ -49,19 +49,29 @@ def findings(target: AuditTarget, failed_reloads: Sequence[Ref], crash: Finding 
             "A changed Corefile failed to load. These pods kept the old one, but a new pod may not start.",
             "See their log and correct the Corefile. The finding stays until the pods are replaced.",
         )
-    container = main_container(target.workload)
-    killed = [
-        ref_of(pod)
-        for pod in target.pods
-        for state in pod_state.container_states(pod)
-        if state["name"] == container["name"]
-        and "OOMKilled" in (dig(state, when, "terminated", "reason") for when in ("state", "lastState"))
-    ]
-    if killed:
-        limit = dig(container, "resources", "limits", "memory", default="none")
-        message = f"CoreDNS was killed for lack of memory in {counted(len(killed), 'pod')}; its limit is {limit}."
-        remedy = target.remedy("Raise the memory limit.", "Raise the memory limit: cluster_dns_resources.")
-        yield finding("oom-killed", killed, message, remedy)
+    if dns.config:
+        yield from _memory(target)
+
+
+def is_short_of_memory(target: AuditTarget) -> bool:
+    return 0 < limit_of(target.template["spec"]) < target.memory_need.to_start
+
+
+def _memory(target: AuditTarget) -> Iterator[Finding]:
+    need, limit = target.memory_need, limit_of(target.template["spec"])
+    remedy = target.remedy(
+        f"Raise the memory limit to {need.step}.",
+        f"Run site.yml, which raises it to {need.step}. If cluster_dns_resources sets the limit, raise it there.",
+    )
+    has = f"limit is {in_units(limit) if limit else 'none'}"
+    if killed := list(map(ref_of, filter(pod_state.was_killed_for_memory, target.pods))):
+        message = f"CoreDNS was killed for lack of memory in {counted(len(killed), 'pod')}; its {has}."
+        yield finding("oom-killed", killed, message, remedy if limit else "See what has used up its node's memory.")
+    if is_short_of_memory(target):
+        message = f"{need}, but the {has}. The pods of the next drain or rollout may be killed as they start."
+        yield finding("memory-too-low", [target.ref], message, remedy)
+    elif 0 < limit < need.ample and not killed:
+        yield finding("memory-tight", [target.ref], f"{need}, and the {has}, which leaves little room.", remedy)
 
 
 def _strategy(target: AuditTarget) -> Iterator[Finding]:

@@ -13,6 +13,7 @@ from .._kube.objects import Obj, Ref, labels_of, ref_of
 from .._kube.selectors import selects
 from .._observe.observation import Observation
 from .._observe.status import Status
+from .._plan.memory import Need
 from .._plan.plan import Difference
 
 
@@ -41,6 +42,10 @@ class AuditTarget:
     @property
     def is_deployment(self) -> bool:
         return self.ref.kind == "Deployment"
+
+    @property
+    def memory_need(self) -> Need:
+        return Need.of(self.seen, self.seen.dns.corefile)
 
     @property
     def eligible_nodes(self) -> list[Node]:

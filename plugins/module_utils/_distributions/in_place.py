@@ -32,6 +32,7 @@ from .._plan.file_plan import FilePlan
 from .._plan.held import HeldCount
 from .._plan.hold import describe_hold, giving_way, plan_hold, without_count_note, yielded_notes
 from .._plan.inputs import PlanInput
+from .._plan.memory import Fitting
 from .._plan.patches import refuse_unknown_targets
 from .._plan.per_node import plan_daemon_set
 from .._plan.plan import NOTHING_TO_RESTORE, FoundCorefile, Plan, scope_of
@@ -98,7 +99,8 @@ class InPlace(Distribution):
         refuse_unknown_targets(settings.patches, (*refs.workloads, ref_of(base_service), refs.budget, *refs.extras))
 
         originals = {ref_of(obj): obj for obj in (base_config, base_service, base)}
-        shaped = shape(originals, None, Ours(settings, given.same_node_routing, partial(edit_config, given))).checked()
+        ours = Ours(settings, given.same_node_routing, partial(edit_config, given), partial(Fitting.of, seen))
+        shaped = shape(originals, None, ours).checked()
         config, service, deployment = (
             edited(base_config, shaped.of("ConfigMap")),
             shaped.of("Service"),
@@ -119,7 +121,7 @@ class InPlace(Distribution):
         daemon_sets = [plan_daemon_set(given, edit.wanted, lameduck)] if per_node else []
         own = list(map(marked, budget_if_needed(given, template) + daemon_sets))
         least = len(eligible(seen.nodes, pod_spec_of(daemon_sets[0]))) if per_node else count.replicas
-        extras, notes = plan_extras(given, [*own, service, deployment, *daemon_sets], count, least)
+        extras, notes = plan_extras(given, [*own, config, service, deployment, *daemon_sets], count, least)
         notes += note_if(not lameduck, f"The Corefile has no lameduck, so {self.title}'s rollouts drop lookups.")
         changed = [config, edited(base_service, service), *count.edited, deployment]
         changed, holds = plan_hold(given, changed + _unused_services(seen), _held_count(settings, count))

@@ -100,6 +100,7 @@ def look_up(send: Callable[[Question], Reply], question: Question, tries: int, p
             "rcode": reply.rcode,
             "answers": reply.answers,
             "aliases": list(reply.aliases),
+            "size": reply.size,
             "error": error,
             "failed_tries": attempt + bool(error),
             "milliseconds": round((time.monotonic() - started) * 1000, 1),

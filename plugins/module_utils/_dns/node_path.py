@@ -8,56 +8,62 @@ import http.client
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from .._common.threads import side_by_side
 from .client import MOST_TRIES, Question, ask, look_up
-from .prober import DIRECT_ONCE
 from .resolvers import are_usable, joined, read_resolvers, read_search_domains, split_port, with_port
-from .results import PathFacts, PathRequest, Replica, latency, losses, replica_route
+from .results import Check, PathFacts, PathRequest, latency
+from .search_list import examine_search_list, search_domains
 
 _MOST_AT_ONCE = 64
 _CONNTRACK = Path("/proc/sys/net/netfilter")
 _PROXY_HEALTH_PORT = 10256
-# The replicas get as many single tries as the Service, so that a lossy network shows in both.
-_DIRECT_TRIES = 16
+_TIMED_TRIES = 16
 _TIMING_SECONDS = 3
 # The kubelet gives a pod no more resolvers than this.
 _MOST_RESOLVERS = 3
-# No resolver has this name, so only a wildcard can answer for it below a search domain.
-UNKNOWN_NAME = "invalid"
 
 
-def examine(wanted: PathRequest, cluster: Question, node: str, replicas: Sequence[Replica], service: str) -> PathFacts:
-    """`replicas` are those that answer here, and `service` is an address of the DNS Service that does, if any."""
-    upstreams = {
-        f"{address} {Question(**question).key}": (*split_port(address), Question(**question))
-        for upstream in (wanted["upstreams"] if any(each["node"] == node for each in replicas) else ())
+def examine(
+    wanted: PathRequest,
+    domain: str,
+    cluster: Question,
+    node: str,
+    has_replica: bool,
+    service: str,
+    checks: Sequence[Check],
+) -> PathFacts:
+    """`service` is an address of the DNS Service that answers here, if any does."""
+    upstreams = [
+        (address, Question(**question))
+        for upstream in (wanted["upstreams"] if has_replica else ())
         for address in _addresses(upstream["address"])
         for question in upstream["questions"]
+    ]
+    jobs: dict[str, dict[str, tuple[Any, ...]]] = {
+        "upstreams": {f"{to} {each.key}": (*split_port(to), each) for to, each in upstreams},
+        "upstreams_over_tcp": {
+            f"{to} {each.key}": (*split_port(to), each, "tcp") for to, each in upstreams if each.name.startswith("*.")
+        },
+        "nameservers": {each: (each, 53, cluster) for each in wanted["nameservers"].get(node, [])},
     }
-    nameservers = {each: (each, 53, cluster) for each in wanted["nameservers"].get(node, [])}
-    search = {
-        domain: (service, 53, Question(f"*.{UNKNOWN_NAME}.{domain}", rcodes=("NOERROR", "NXDOMAIN")))
-        for domain in (read_search_domains() if service else ())
-    }
-    jobs = [*upstreams.values(), *nameservers.values(), *search.values()]
-    outcomes = iter(side_by_side((functools.partial(_outcome, *job) for job in jobs), _MOST_AT_ONCE))
-    direct = [(replica_route(each, "udp"), [cluster]) for each in replicas]
-    return {
-        "upstreams": {key: next(outcomes) for key in upstreams},
-        "nameservers": {key: next(outcomes) for key in nameservers},
-        "search": {key: next(outcomes) for key in search},
-        "failed_direct_tries": losses(DIRECT_ONCE.ask((direct * _DIRECT_TRIES)[:_DIRECT_TRIES])),
-        "latency": _latency(service, cluster) if service else {},
-        "conntrack": _conntrack(),
-        "proxy_health": _proxy_health(),
-    }
+    calls = (functools.partial(_outcome, *job) for group in jobs.values() for job in group.values())
+    outcomes = iter(side_by_side(calls, _MOST_AT_ONCE))
+    facts = cast(PathFacts, {name: {key: next(outcomes) for key in group} for name, group in jobs.items()})
+    facts.update({"conntrack": _conntrack(), "proxy_health": _proxy_health()})
+    if service:
+        domains = [*search_domains(wanted["namespace"], domain), *read_search_domains()]
+        facts.update(examine_search_list(functools.partial(ask, service, "udp", timeout=2), domains, checks))
+        facts["latency"] = _latency(service, cluster)
+    return facts
 
 
-def _outcome(address: str, port: int, question: Question, tries: int = MOST_TRIES) -> dict[str, Any]:
+def _outcome(
+    address: str, port: int, question: Question, protocol: str = "udp", tries: int = MOST_TRIES
+) -> dict[str, Any]:
     # CoreDNS waits two seconds for an upstream too.
-    send = functools.partial(ask, address, "udp", port=port, timeout=1 if tries == 1 else 2)
+    send = functools.partial(ask, address, protocol, port=port, timeout=1 if tries == 1 else 2)
     return look_up(send, question, tries) | {"address": joined(address, port), "key": question.key}
 
 
@@ -72,8 +78,8 @@ def _latency(service: str, question: Question) -> dict[str, float]:
     """One at a time, or the queries would wait for each other."""
     outcomes: list[dict[str, Any]] = []
     deadline = time.monotonic() + _TIMING_SECONDS
-    while len(outcomes) < _DIRECT_TRIES and time.monotonic() < deadline:
-        outcomes.append(_outcome(service, 53, question, 1))
+    while len(outcomes) < _TIMED_TRIES and time.monotonic() < deadline:
+        outcomes.append(_outcome(service, 53, question, tries=1))
     return latency([each["milliseconds"] for each in outcomes if not each["error"]])
 
 

@@ -12,9 +12,11 @@ from .host_addresses import own_node
 from .locality import QUERIES, are_counted, locality, marked_question
 from .metrics import fetch_metrics, marked_queries
 from .node_path import examine
-from .prober import DIRECT, DIRECT_ONCE, probe
+from .prober import DIRECT, DIRECT_ONCE, DIRECT_SAMPLER, probe
 from .resolvers import read_resolvers, read_search_domains
-from .results import Attempt, Check, ProbeRequest, replica_route, route_to, tally
+from .results import Attempt, Check, PathFacts, ProbeRequest, replica_route, route_to, tally
+from .sampling import fresh_question, take_samples
+from .senders import busiest_senders
 from .stale_replicas import stale_replicas
 
 # Enough that a Service with one dead replica among three is missed once in 600 probes.
@@ -42,22 +44,29 @@ def probe_node(request: ProbeRequest) -> Attempt:
         routes += [replica_route(replica, protocol) for replica in local + sample]
     # During a change of mode the Service may pick one of the outgoing pods, so each replica is asked too.
     also = [(replica_route(replica, "udp"), outside) for replica in local]
-    checks, repeats, working = probe(DIRECT, cluster, routes, questions, also=also, repeater=DIRECT_ONCE)
+    path = request["path"]
+    senders = busiest_senders() if path and path["senders"] else []
+    probed = probe(DIRECT, cluster, routes, questions, also=also, repeater=DIRECT_ONCE, udp_first=bool(path))
+    checks, repeats, working = probed
 
     caches = [route for route in working if (route.kind, route.protocol) == ("cache", "udp")]
     checks += DIRECT.ask((route, _for_a_cache(checks)) for route in caches[:1])
 
     service = next((each.server for each in working if (each.kind, each.protocol) == ("service", "udp")), "")
     measurable = request["same_node_routing"] and local and remote and service == services[0]
-    silent = {each.route.server for each in checks if each.question.kind == "replica" and each.error}
-    reachable = [each for each in local + sample if each["address"] not in silent]
+    facts: PathFacts = {}
+    if path:
+        samples, tries = take_samples(DIRECT_SAMPLER, probed, fresh_question(request["domain"]), path["zones"])
+        repeats += tries
+        facts = examine(path, request["domain"], cluster, node, bool(local), service, checks)
+        facts.update({"samples": samples, "senders": senders})
     return tally(node, checks, repeats) | {
         "locality": _locality(service, [each["address"] for each in local], request["domain"]) if measurable else "",
         "resolvers": read_resolvers(),
         "search_domains": read_search_domains(),
         "unfiltered_bridge": unfiltered_bridge(),
         "stale_replicas": stale_replicas(local, request["named_upstreams"], outside),
-        "path": examine(request["path"], cluster, node, reachable, service) if request["path"] else {},
+        "path": facts,
     }
 
 

@@ -49,22 +49,30 @@ def probe(
     most_asked: int | None = None,
     repeater: Sender | None = None,
     most_repeated: int | None = None,
+    udp_first: bool = False,
 ) -> Probed:
     """Asks the cluster's own name on each route, and the questions on those of its kind that work.
 
     `also` is asked beside the questions, whatever works. The repeats come last, so that no other query disturbs them.
+    With `udp_first`, a name that fails over UDP is not asked over TCP, whose answer would stay in the cache.
     """
     checks = sender.ask((route, [replace(cluster, kind=route.kind)]) for route in routes)
     working = [each.route for each in checks if not each.error]
     asked = [route for route in working if route.kind == cluster.kind]
-    checks += sender.ask([*((route, questions) for route in asked[:most_asked]), *also])
+    later = [route for route in asked[:most_asked] if udp_first and route.protocol == "tcp"]
+    checks += sender.ask([*((route, questions) for route in asked[:most_asked] if route not in later), *also])
+    failed = {each.question.key for each in checks if each.error and not each.question.name.startswith("*.")}
+    checks += sender.ask((route, [each for each in questions if each.key not in failed]) for route in later)
     repeats = (repeater or sender).ask((route, [cluster] * route.repeats) for route in asked[:most_repeated])
     return Probed(checks, repeats, working)
 
 
-def _send_directly(route: Route, questions: Sequence[Question], tries: int = MOST_TRIES) -> list[Check]:
+def _send_directly(
+    route: Route, questions: Sequence[Question], tries: int = MOST_TRIES, timeout: float = 1
+) -> list[Check]:
     (question,) = questions
-    outcome = look_up(functools.partial(ask, route.server, route.protocol, port=route.port), question, tries, pause=0.3)
+    send = functools.partial(ask, route.server, route.protocol, port=route.port, timeout=timeout)
+    outcome = look_up(send, question, tries, pause=0.3)
     # An upstream may well need more than the second that a try waits, so only the cluster's own name counts.
     retried = outcome["failed_tries"] > 0 and question.kind in ("service", "cache", "replica") and not question.about
     return [Check(route, question, outcome["error"], retried)]
@@ -72,3 +80,5 @@ def _send_directly(route: Route, questions: Sequence[Question], tries: int = MOS
 
 DIRECT = Sender(_send_directly, most_at_once=128)
 DIRECT_ONCE = DIRECT._replace(send=functools.partial(_send_directly, tries=1))
+# It waits a little less than CoreDNS, which hides a loss by asking its resolver again after two seconds.
+DIRECT_SAMPLER = Sender(functools.partial(_send_directly, tries=1, timeout=1.9), most_at_once=32)

@@ -17,9 +17,35 @@ class Replica(TypedDict):
     started: float
 
 
+# For each zone, a question that any living resolver of it answers, and how many fresh ones an asker sends.
+SampleRequest = Sequence[Sequence[Any]]
+
+
 class PathRequest(TypedDict):
     upstreams: list[dict[str, Any]]
     nameservers: dict[str, list[str]]
+    namespace: str
+    zones: SampleRequest
+    # Whether to look for the pods that send the most.
+    senders: bool
+
+
+class Sample(TypedDict):
+    # The kind of the route on which a fresh cluster name was asked, or else the key of a zone's question.
+    way: str
+    protocol: str
+    replica_node: str
+    sent: int
+    lost: int
+    error: str
+
+
+class Stumble(TypedDict):
+    """A step of the search list at which a pod's resolver stops or stalls."""
+
+    name: str
+    type: str
+    reply: str
 
 
 class ProbeRequest(TypedDict):
@@ -44,9 +70,12 @@ class PathFacts(TypedDict, total=False):
     """Only an audit or a diagnosis asks for them. A node and a pod each see only some."""
 
     upstreams: dict[str, dict[str, Any]]
+    upstreams_over_tcp: dict[str, dict[str, Any]]
     nameservers: dict[str, dict[str, Any]]
     search: dict[str, dict[str, Any]]
-    failed_direct_tries: int
+    stumbles: list[Stumble]
+    samples: list[Sample]
+    senders: list[tuple[list[str], float]]
     latency: dict[str, float]
     conntrack: list[int]
     proxy_health: int

@@ -21,6 +21,7 @@ class Reply(NamedTuple):
     truncated: bool = False
     # The names to which CNAME records lead.
     aliases: Sequence[str] = ()
+    size: int = 0
 
 
 def encode_query(name: str, record_type: str) -> bytes:
@@ -55,7 +56,7 @@ def decode_reply(query: bytes, message: bytes) -> Reply:
         raise ValueError("the reply is cut short") from error
     rcode = flags & 0xF
     rcode_name = _RCODES[rcode] if rcode < len(_RCODES) else f"RCODE{rcode}"
-    return Reply(rcode_name, answers, bool(flags & _TRUNCATED), tuple(aliases))
+    return Reply(rcode_name, answers, bool(flags & _TRUNCATED), tuple(aliases), len(message))
 
 
 def _name_at(message: bytes, offset: int) -> tuple[str, int]:

@@ -35,6 +35,7 @@ RETRY_SECONDS = 90
 # An API that has just come back may refuse until it has read who is allowed what.
 WARMING_SECONDS = 10
 CONFLICT_TRIES = 8
+PAGE_ITEMS = 500
 _TRANSIENT_STATUSES = (0, 429, 500, 502, 503, 504)
 
 # Takes the words for a wait. Without it, an API that does not answer at first is not waited for.
@@ -96,6 +97,30 @@ class Api:
         query = [(key, value) for key, value in (("labelSelector", labels), ("fieldSelector", fields)) if value]
         found = self._unless_missing("get", _path(ref), query=query, retry_seconds=retry_seconds) or {}
         return [{**item, "apiVersion": ref.group_version, "kind": kind} for item in found.get("items") or []]
+
+    def count(self, kind: str) -> int:
+        page = self._request("get", _path(Ref(kind, "")), query=[("limit", "1")])
+        return len(page.get("items") or []) + int(page["metadata"].get("remainingItemCount", 0))
+
+    def rows(self, kind: str) -> Iterator[Obj]:
+        """What `kubectl get` would print of all objects, by column. It is a hundredth of their size."""
+        for page in self._pages(Ref(kind, ""), [("includeObject", "None")], "Table"):
+            columns = [each["name"] for each in page["columnDefinitions"]]
+            yield from (dict(zip(columns, row["cells"])) for row in page["rows"] or [])
+
+    def each(self, kind: str, namespace: str = "", labels: str = "", only_metadata: bool = False) -> Iterator[Obj]:
+        """Like `find`, for objects that may be too many to hold."""
+        form = "PartialObjectMetadataList" if only_metadata else ""
+        for page in self._pages(Ref(kind, "", namespace), [("labelSelector", labels)], form):
+            yield from (item | {"kind": kind} for item in page.get("items") or [])
+
+    def _pages(self, ref: Ref, query: list[tuple[str, str]], form: str) -> Iterator[Obj]:
+        headers, mark = {"Accept": f"application/json;as={form};g=meta.k8s.io;v=v1"} if form else {}, ""
+        while True:
+            position = [("limit", str(PAGE_ITEMS)), ("continue", mark)]
+            yield (page := self._request("get", _path(ref), query=query + position, headers=headers))
+            if not (mark := page["metadata"].get("continue")):
+                return
 
     def create(self, obj: Obj, dry_run: bool = False) -> Obj:
         return self._request("post", _path(ref_of(obj)._replace(name="")), obj, _write_options(dry_run))
@@ -232,11 +257,12 @@ class Api:
         body: Obj | None = None,
         query: Sequence[tuple[str, str]] = (),
         retry_seconds: float | None = None,
+        headers: Obj | None = None,
     ) -> Obj:
         started = time.monotonic()
         while True:
             try:
-                return dict(json.loads(self._send(method, path, body, query)))
+                return dict(json.loads(self._send(method, path, body, query, headers)))
             except ApiError as error:
                 if error.status in _TRANSIENT_STATUSES:
                     self._last_away = time.monotonic()

@@ -74,6 +74,8 @@ REFRESH_ANNOTATION = PREFIX + "refreshed-at"
 PACED_ANNOTATION = PREFIX + "paced"
 PROCESS_ANNOTATION = PREFIX + "process"
 RESTART_MARK = ("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
+# A memory limit that a run has chosen or kept with no variable. Later runs do not go below it.
+RAISED_LIMIT = ("spec", "template", "metadata", "annotations", PREFIX + "memory-limit")
 MODE_LABEL = PREFIX + "mode"
 PER_NODE = "per-node"
 # The readiness gate that keeps the canary out of the Service.

@@ -112,6 +112,11 @@ def is_crashing(pod: Obj) -> bool:
     return is_active(pod) and any(each and each.get("exitCode") and each.get("reason") != "Unknown" for each in ended)
 
 
+def was_killed_for_memory(pod: Obj) -> bool:
+    state = named(container_states(pod), dns_container(pod["spec"]).get("name", ""))
+    return "OOMKilled" in (dig(state, when, "terminated", "reason") for when in ("state", "lastState"))
+
+
 def trouble(pod: Obj) -> str:
     """Why a pod is not ready, in the words of the scheduler, the kubelet or the container itself."""
     if unschedulable_reason(pod):

@@ -22,7 +22,7 @@ def progress(workload: Obj, pods: list[Obj], lost_nodes: Collection[str]) -> Pro
     status = workload.get("status", {})
     active = [pod for pod in pods if pod_state.is_active(pod)]
     reachable = [pod for pod in active if pod_state.node_of(pod) not in lost_nodes]
-    unready = [pod for pod in reachable if not pod_state.is_ready(pod)]
+    unready = newest_unready(pods, lost_nodes)
     if workload["kind"] == "DaemonSet":
         wanted, updated = status.get("desiredNumberScheduled", 0), status.get("updatedNumberScheduled", 0)
         available = status.get("numberAvailable", 0)
@@ -37,11 +37,17 @@ def progress(workload: Obj, pods: list[Obj], lost_nodes: Collection[str]) -> Pro
     if dig(workload, "spec", "paused"):
         obstacle = "it is paused; `kubectl rollout resume` lets it go on"
     elif unready:
-        obstacle = pod_state.describe(max(unready, key=lambda pod: pod["metadata"]["creationTimestamp"]))
+        obstacle = pod_state.describe(unready)
     else:
         counts = f"{updated} of {wanted} pods are updated and {available} available"
         obstacle = condition(workload, "ReplicaFailure").get("message", counts)
     return Progress(seen and complete and not unready, updated + available if seen else 0, obstacle)
+
+
+def newest_unready(pods: list[Obj], lost_nodes: Collection[str]) -> Obj | None:
+    reachable = (pod for pod in pods if pod_state.is_active(pod) and pod_state.node_of(pod) not in lost_nodes)
+    unready = (pod for pod in reachable if not pod_state.is_ready(pod))
+    return max(unready, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
 
 
 def has_no_old_pods(workload: Obj) -> bool:

@@ -23,10 +23,11 @@ class Installation(NamedTuple):
         return str(dig(self.config, "data", "Corefile", default=""))
 
 
-def locate(objects: Sequence[Obj], dns_addresses: Collection[str] = ()) -> Installation:
+def locate(objects: Sequence[Obj], dns_addresses: Collection[str] = (), any_program: bool = False) -> Installation:
     def serves_cluster(workload: Obj) -> bool:
         """A CoreDNS may serve something else than the cluster."""
-        addresses = _runs_coredns(workload) and addresses_of(service_of(workload, objects, dns_addresses))
+        is_fit = _runs_coredns(workload) or (any_program and workload["kind"] in ("Deployment", "DaemonSet"))
+        addresses = is_fit and addresses_of(service_of(workload, objects, dns_addresses))
         return bool(addresses and (not dns_addresses or set(addresses) & set(dns_addresses)))
 
     def rank(workload: Obj) -> tuple[bool, ...]:

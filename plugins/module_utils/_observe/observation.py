@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from .._corefile.reading import cluster_domain
 from .._corefile.served import DNS_PORT
@@ -14,6 +15,16 @@ from .._kube.services import dns_port
 from .._kube.statements import Statement
 from .caches import cache_addresses, service_behind
 from .installation import Installation, addresses_of, locate
+
+
+class Size(NamedTuple):
+    # Each is None if it may not be listed.
+    services: int | None = None
+    slices: int | None = None
+    endpoints: int | None = None
+    pods: int | None = None
+    # The most bytes that a replica's runtime holds.
+    used: int = 0
 
 
 @dataclass(frozen=True)
@@ -54,6 +65,9 @@ class Observation:
     released: dict[Ref, Statement] = field(default_factory=dict)
     # The add-on manager that reverts every edit of the DNS objects, if one does.
     addon_manager: str = ""
+    size: Size = field(default_factory=Size)
+    # Set by an inspection that has found no CoreDNS, to look at whatever serves DNS instead.
+    any_program: bool = False
 
     @property
     def objects(self) -> list[Obj]:
@@ -61,7 +75,7 @@ class Observation:
 
     @functools.cached_property
     def dns(self) -> Installation:
-        return locate(self.objects, self.dns_addresses)
+        return locate(self.objects, self.dns_addresses, self.any_program)
 
     @functools.cached_property
     def reached_service(self) -> Obj | None:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import http.client
-import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from .._common.errors import DnsError
 from .._dns.client import Question, ask_over_stream, cluster_question, look_up
@@ -27,20 +26,30 @@ MOST_ASKED_FOR_NAMES = 2
 _QUESTIONS_PER_CONNECTION = 8
 
 
-def ask_pod(api: Api, pod: Ref, route: Route, questions: Sequence[Question]) -> list[Check]:
-    """In turn over one connection, until one fails. Raises if the port cannot be forwarded."""
+@contextlib.contextmanager
+def connected(api: Api, pod: Ref, port: int, timeout: float = TIMEOUT_SECONDS) -> Iterator[Callable[[Question], Reply]]:
+    """A way to send queries, also from several threads. A connection is used again unless a query has failed on it."""
     with contextlib.ExitStack() as tunnels:
-        connections: list[socket.socket] = []
+        # The first is opened now, so that this does not count as a query's time.
+        idle = [tunnels.enter_context(api.tunnel(pod, port))]
 
         def send(question: Question) -> Reply:
-            connection = connections.pop() if connections else tunnels.enter_context(api.tunnel(pod, route.port))
-            reply = ask_over_stream(connection, question, TIMEOUT_SECONDS)
-            connections.append(connection)
+            try:
+                connection = idle.pop()
+            except IndexError:
+                connection = tunnels.enter_context(api.tunnel(pod, port))
+            reply = ask_over_stream(connection, question, timeout)
+            idle.append(connection)
             return reply
 
+        yield send
+
+
+def ask_pod(api: Api, pod: Ref, route: Route, questions: Sequence[Question]) -> list[Check]:
+    """In turn over one connection, until one fails. Raises if the port cannot be forwarded."""
+    with connected(api, pod, route.port) as send:
+
         def check(question: Question) -> Check:
-            # The connection is opened first, so that this does not count as the query's time.
-            connections[:] = connections or [tunnels.enter_context(api.tunnel(pod, route.port))]
             outcome = look_up(send, question, question.most_tries, pause=0.3)
             slow = outcome["failed_tries"] or outcome["milliseconds"] >= _RETRY_MILLISECONDS
             retried = bool(slow) and question.kind in ("service", "replica")

@@ -1,4 +1,4 @@
-"""Reads the cluster, in the same number of requests whatever its size."""
+"""Reads the cluster, in the same number of requests however many nodes it has."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 
 from .._common.clock import seconds_since
 from .._common.errors import ApiError
+from .._common.threads import in_background
 from .._kube import names
 from .._kube.api import Api
 from .._kube.dns_refs import USUAL, DnsRefs
@@ -21,6 +22,7 @@ from .caches import find_caches
 from .helm_release import read_release
 from .installation import Installation, locate, mounted_configs
 from .observation import Observation
+from .size import read_size
 from .status import ready_replicas
 
 _NEIGHBOURS = ("Deployment", "DaemonSet", "Service", "PodDisruptionBudget", "HorizontalPodAutoscaler")
@@ -95,6 +97,8 @@ def observe(api: Api, related: dict[Ref, Obj], dns_addresses: list[str]) -> Obse
         wanted.update(mounted_configs(dns.workload), (scaler.config for scaler in scalers))
     wanted.update(ref for cache in find_caches(found.values()) for ref in mounted_configs(cache))
     found.update(read_objects(api, sorted(wanted - set(related))))
+    pods, corefile = _read_pods_behind(api, dns), locate(list(found.values()), dns_addresses).corefile
+    size = in_background(lambda: read_size(api, ready_replicas(pods, nodes), corefile))
     installed = found.get(refs.deployment) if dns.workload else None
     managed = dict.fromkeys((*names.MANAGED, *names.EXTRAS, refs.budget, refs.autoscaler, refs.daemon_set))
     live = {ref: found.pop(ref) for ref in managed if ref in found and not takes_our_name(found[ref])}
@@ -109,7 +113,7 @@ def observe(api: Api, related: dict[Ref, Obj], dns_addresses: list[str]) -> Obse
         nodes=nodes,
         live=live,
         api_address=dig(api.get(Ref("Service", "kubernetes", "default")), "spec", "clusterIP", default=""),
-        pods=_read_pods_behind(api, dns),
+        pods=pods,
         neighbours=list(found.values()),
         other_services=[] if names.SERVICE in live else api.find("Service"),
         related=related,
@@ -129,6 +133,7 @@ def observe(api: Api, related: dict[Ref, Obj], dns_addresses: list[str]) -> Obse
         addon_manager=find_addon_manager(api, list(filter(None, [installed, dns.service])), nodes),
         released=read_release(api, installed),
         taken_names=[ref for ref in found_records if ref not in records],
+        size=size.result(),
     )
 
 

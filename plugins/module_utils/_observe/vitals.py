@@ -1,4 +1,4 @@
-"""What the replicas say of themselves: their counters and their logs."""
+"""What the replicas and the node-local caches say of themselves: their counters and their logs."""
 
 from __future__ import annotations
 
@@ -6,31 +6,29 @@ import contextlib
 import functools
 import re
 import time
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
+from .._common.clock import epoch_seconds
 from .._common.errors import DnsError
-from .._common.text import shortened
 from .._common.threads import side_by_side
 from .._corefile.reading import named_anywhere
-from .._dns.metrics import METRICS_PORT, UPSTREAM_COUNTS, by_upstream, marked_queries, total
+from .._dns.metrics import METRICS_PORT, by_upstream, error_counts, marked_queries, of_process, total
+from .._kube import pods as pod_state
 from .._kube.api import Api
-from .._kube.objects import Obj, Ref
+from .._kube.objects import Obj, Ref, condition, dig, name_of, parse_quantity, ref_of
+from .logs import busiest_client, errors_in, read_log
 from .port_forward import MOST_AT_ONCE, http_get
 
-_LOG_LINES = 500
-_LOG_SECONDS = 3600
-_MOST_ERRORS = 3
-_ERROR = re.compile(r"^\[(?:ERROR|FATAL)\] (.*)$", re.MULTILINE)
-# What differs between two errors of one cause: the name that was asked, and the source port.
-_PARTICULARS = re.compile(r"(?<=^plugin/errors: )\d+ \S+ \w+: |\S+->")
-_FAILED_ADDRESS = re.compile(r"(?:->|dial \w+ )(\S+:\d+): ")
+
+def metrics_port(corefile: str) -> int | None:
+    """None if CoreDNS serves no metrics."""
+    given = [re.search(r":(\d+)$", each.words[-1]) for each in named_anywhere(corefile, "prometheus")]
+    return next((int(found[1]) for found in given if found), METRICS_PORT if given else None)
 
 
 def read_counters(api: Api, pods: Sequence[Ref], corefile: str) -> dict[str, Obj]:
     """By the pod's name. One that serves no metrics is left out."""
-    given = (re.search(r":(\d+)$", each.words[-1]) for each in named_anywhere(corefile, "prometheus"))
-    port = next((int(found[1]) for found in given if found), METRICS_PORT)
+    port = metrics_port(corefile) or METRICS_PORT
 
     def read(pod: Ref) -> Obj:
         with contextlib.suppress(DnsError):
@@ -39,10 +37,13 @@ def read_counters(api: Api, pods: Sequence[Ref], corefile: str) -> dict[str, Obj
                 "time": time.time(),
                 "responses": total(page, "dns_responses_total"),
                 "servfails": total(page, "dns_responses_total", rcode="SERVFAIL"),
+                "nxdomains": total(page, "dns_responses_total", rcode="NXDOMAIN"),
                 "udp": total(page, "dns_requests_total", proto="udp"),
                 "marked": marked_queries(page),
                 "failed_reloads": total(page, "reload_failed_total"),
                 "upstreams": by_upstream(page),
+                "errors": error_counts(page),
+                **of_process(page),
             }
         return {}
 
@@ -52,24 +53,55 @@ def read_counters(api: Api, pods: Sequence[Ref], corefile: str) -> dict[str, Obj
 
 def traffic(before: Obj, after: Obj) -> Obj:
     """What was counted between two readings. A restart in between has reset the counters, and leaves nothing."""
-    if not (before and after) or after["responses"] < before["responses"]:
-        return {}
-    upstreams = {
-        address: {name: counts[name] - before["upstreams"].get(address, {}).get(name, 0) for name in UPSTREAM_COUNTS}
-        for address, counts in after["upstreams"].items()
+    return _rise(before, after) if before and after and after["responses"] >= before["responses"] else {}
+
+
+def _rise(before: Obj, after: Obj) -> Obj:
+    return {
+        name: _rise(before.get(name, {}), value) if isinstance(value, dict) else value - before.get(name, 0)
+        for name, value in after.items()
     }
-    return {name: after[name] - before[name] for name in ("time", "responses", "servfails")} | {"upstreams": upstreams}
 
 
-def read_log(api: Api, pod: Ref, container: str) -> str:
-    return api.log(pod, container, tailLines=_LOG_LINES, sinceSeconds=_LOG_SECONDS)
+def read_vitals(api: Api, pods: Sequence[Obj], ready: Collection[str], corefile: str, seconds: float) -> dict[str, Obj]:
+    """Before any query of ours: see Evidence.replicas. The load is what they count in so many seconds."""
+    read = functools.partial(read_counters, api, [ref_of(each) for each in pods if name_of(each) in ready], corefile)
+    first = counters = read()
+    if seconds and first:
+        time.sleep(seconds)
+        counters = read()
+    found = {
+        name: {
+            "pod": ref_of(pod),
+            "container": (container := pod_state.dns_container(pod["spec"])).get("name", ""),
+            "cpu_limit": float(parse_quantity(dig(container, "resources", "limits", "cpu", default=0))),
+            "node": pod_state.node_of(pod),
+            "address": next(iter(pod_state.addresses_of(pod)), ""),
+            "ready": name in ready,
+            # What a pod logs while it starts says nothing against it once it is ready.
+            "ready_since": condition(pod, "Ready").get("lastTransitionTime", "") if name in ready else "",
+            "restarts": pod_state.restarts(pod),
+            "counters": counters.get(name, {}),
+            "load": traffic(first.get(name, {}), counters.get(name, {})) if seconds else {},
+        }
+        for name, pod in zip(map(name_of, pods), pods)
+    }
+    _add_logs(api, found)
+    return found
 
 
-def commonest_errors(log: str) -> list[Obj]:
-    counts = Counter(shortened(_PARTICULARS.sub("", line), 160) for line in _ERROR.findall(log))
-    return [{"count": count, "error": error} for error, count in counts.most_common(_MOST_ERRORS)]
+def read_vitals_again(api: Api, vitals: Mapping[str, Obj], corefile: str) -> None:
+    """After our queries."""
+    counters = read_counters(api, [Ref(*each["pod"]) for each in vitals.values() if each["counters"]], corefile)
+    for name, each in vitals.items():
+        each["traffic"] = traffic(each["counters"], counters.get(name, {}))
+    _add_logs(api, vitals)
 
 
-def failed_addresses(log: str) -> list[str]:
-    """Each ADDRESS:PORT to which a query could not be passed on."""
-    return sorted(set(_FAILED_ADDRESS.findall(log)))
+def _add_logs(api: Api, vitals: Mapping[str, Obj]) -> None:
+    calls = (functools.partial(read_log, api, Ref(*each["pod"]), each["container"]) for each in vitals.values())
+    for each, log in zip(vitals.values(), side_by_side(calls, MOST_AT_ONCE)):
+        since = epoch_seconds(each["ready_since"]) + 1 if each["ready_since"] else 0
+        each.setdefault("clients", list(busiest_client(log)))
+        earlier = each.setdefault("logged_until", log[-1][0] if log else "")
+        each["errors"] = errors_in([line for line in log if epoch_seconds(line[0]) >= since], earlier)

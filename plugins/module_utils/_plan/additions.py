@@ -63,7 +63,8 @@ def _budget_notes(given: PlanInput) -> list[str]:
 def plan_extras(given: PlanInput, objects: list[Obj], count: Count, least: int) -> tuple[list[Obj], list[str]]:
     """The autoscaler and the monitoring, and notes on all additions. `objects` end with the workload that serves."""
     settings, service = given.settings, next(obj for obj in objects if obj["kind"] == "Service")
-    monitoring, notes = plan_monitoring(given, service, objects[-1]["spec"]["template"], least)
+    corefile = next(filter(None, (dig(obj, *names.COREFILE_PATH) for obj in objects)))
+    monitoring, notes = plan_monitoring(given, service, objects[-1]["spec"]["template"], corefile, least)
     extras = list(map(marked, count.extras + monitoring))
     # Notes, not refusals: such a setting may serve another cluster, or this one on another day.
     kinds = {patch["kind"] for patch in settings.patches} - {obj["kind"] for obj in objects + extras}

@@ -12,7 +12,7 @@ from .._kube.objects import Obj, Ref, pod_spec_of
 from .._kube.pods import dns_container
 from .._kube.strategy import Strategy, is_zero, without_repulsion
 from .._settings.settings import Settings
-from .corefile import edit_corefile
+from .corefile import with_lameduck
 
 # With a limit of 0, a pod on a dead node loses its ReplicaSet, and the budget then blocks every drain.
 REVISIONS_KEPT = 10
@@ -20,8 +20,6 @@ REVISIONS_KEPT = 10
 _QUICK_READINESS = {"periodSeconds": 1, "timeoutSeconds": 1, "failureThreshold": 3}
 _RELAXED = "Required anti-affinity with maxUnavailable 0 makes rollouts stick, so a spread by host takes its place."
 _SPREAD = {HOST_LABEL: "DoNotSchedule", ZONE_LABEL: "ScheduleAnyway"}
-# The lameduck and the time that a pod stays on a lost node are the defaults of their variables.
-_NO_VARIABLES = Settings(explicit=["lameduck_seconds"])
 
 
 def with_defaults(objects: Mapping[Ref, Obj]) -> dict[Ref, Obj]:
@@ -32,10 +30,10 @@ def with_defaults(objects: Mapping[Ref, Obj]) -> dict[Ref, Obj]:
     container = {"readinessProbe": _QUICK_READINESS, "terminationMessagePolicy": "FallbackToLogsOnError"}
     patch = {
         "containers": [{"name": names.CONTAINER, **container}],
-        "tolerations": Whole(tolerations(pod, _NO_VARIABLES, set_node_loss=True)),
+        "tolerations": Whole(tolerations(pod, Settings(), set_node_loss=True)),
         "topologySpreadConstraints": Whole([*_spread_rules(deployment).values(), *other_rules]),
     }
-    corefile = edit_corefile(value_at(config, names.COREFILE_PATH), _NO_VARIABLES, domain="", image_version=())
+    corefile = with_lameduck(value_at(config, names.COREFILE_PATH))
     spec = {"revisionHistoryLimit": REVISIONS_KEPT, "template": {"spec": patch}}
     return {
         **objects,

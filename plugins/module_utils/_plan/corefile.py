@@ -40,6 +40,12 @@ def edit_corefile(
     return str(corefile)
 
 
+def with_lameduck(base: str) -> str:
+    corefile = Corefile.read(base)
+    _set_lameduck(corefile, corefile.block_for("."), Settings(explicit=["lameduck_seconds"]))
+    return str(corefile)
+
+
 def _edits(
     corefile: Corefile, main: Directive, settings: Settings, domain: str, version: tuple[int, ...]
 ) -> Iterator[Callable[[], None]]:
@@ -53,6 +59,7 @@ def _edits(
             yield functools.partial(forwarding.set_upstreams, corefile, block, upstreams, version)
         if settings.forward:
             yield functools.partial(forwarding.set_forward_options, corefile, block, settings.forward)
+        forwarding.bound_queries_in_flight(corefile, block)
     rules = [(corefile.block_for(rule["from"]), rule) for rule in settings.rewrites]
     for block in corefile.served_blocks:
         _set_log(block, settings)

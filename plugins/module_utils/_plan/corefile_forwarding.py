@@ -12,6 +12,8 @@ from .._kube.objects import Obj
 
 # 9984 is CoreDNS's default capacity, which must be spelled out to reach the time that follows it.
 _CACHE_OPTIONS = {"negative_seconds": "denial 9984 {}", "prefetch": "prefetch {}"}
+# kubeadm's default too.
+MOST_IN_FLIGHT = 1000
 _TRANSPORTS = {"tcp": "force_tcp", "udp": "prefer_udp"}
 # The first releases that take a TLS server name for each upstream, and that do so for an IPv6 address.
 _NAME_PER_UPSTREAM_SINCE, _NAME_PER_IPV6_UPSTREAM_SINCE = (1, 13, 2), (1, 14, 2)
@@ -42,6 +44,13 @@ def set_forward_options(corefile: Corefile, block: Directive, options: Obj) -> N
     if "transport" in options:
         present = next((each for each in forward.body if each.name in _TRANSPORTS.values()), None)
         forward.replace(present, directive(_TRANSPORTS[options["transport"]]))
+
+
+def bound_queries_in_flight(corefile: Corefile, block: Directive) -> None:
+    """Each query that waits for a dead resolver holds about 30 kB, so with no bound a flood kills the pod."""
+    forward = relay.catch_all(relay.relay_of(corefile, block) or block)
+    if forward and not forward.find("max_concurrent"):
+        forward.insert(directive(f"max_concurrent {MOST_IN_FLIGHT}"))
 
 
 def zone_behind(corefile: Corefile, block: Directive, zone: str) -> Directive:

@@ -38,7 +38,7 @@ def edit_config(given: PlanInput, base: Obj, pod_spec: Obj) -> Obj:
         refuse_controlled([base], helm_is_served=True)
         refuse_unworkable(settings, network.addresses)
         return edit()
-    # The default lameduck is never the reason to stop a run.
+    # A default is never the reason to stop a run.
     fits = pod_spec.get("terminationGracePeriodSeconds", 30) > settings.lameduck_seconds
     with contextlib.suppress(DnsError):
         if fits and not (base.get("immutable") or reconciler_of(base)):

@@ -15,7 +15,7 @@ from .._kube import migrations, names
 from .._kube.edits import COUNT_PATH, changes_of, is_in_place, with_record, with_unchanged
 from .._kube.field_owners import is_written_by
 from .._kube.list_items import by_item, step_to
-from .._kube.merge import ITEM_KEYS, REPLACE, Edit, FieldPath, field_text, overlap, put, value_at
+from .._kube.merge import ITEM_KEYS, REPLACE, Edit, FieldPath, field_text, merge, overlap, put, value_at
 from .._kube.nodes import LOST_NODE_TAINTS
 from .._kube.objects import Obj, annotations_of, pod_spec_of, ref_of
 from .._kube.pods import dns_container, image_of, image_path, version_of
@@ -77,7 +77,11 @@ def _set_by_variables(given: PlanInput, planned: Obj) -> list[list[Any]]:
     if ref != given.refs.deployment:
         bounded = settings.replicas or settings.min_replicas or settings.autoscale or settings.mode == "per_node"
         return [each.path for each in changes_of(planned) if bounded]
-    container = {"name": dns_container(pod_spec_of(planned))["name"], "resources": settings.resources}
+    resources = settings.resources
+    # A limit that the pods need is as binding as a variable.
+    if raised := value_at(planned, names.RAISED_LIMIT):
+        resources = merge(resources, {"limits": {"memory": raised}})
+    container = {"name": dns_container(pod_spec_of(planned))["name"], "resources": resources}
     container |= {"image": settings.image} if settings.image else {}
     pod = {"containers": [container], "nodeSelector": settings.node_selector, "tolerations": settings.tolerations}
     paths += _leaves(pod, list(names.POD_PATH))

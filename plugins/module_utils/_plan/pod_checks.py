@@ -11,8 +11,6 @@ from .._kube.pods import dns_container
 from .._settings.pod_values import toleration
 from .._settings.values import integer, reject
 
-# Far below what CoreDNS needs to start. A value under it has lost its unit.
-_LEAST_MEMORY_LIMIT = 8 << 20
 # The lists within an affinity, and the keys that their items need.
 _AFFINITY_LISTS = {"nodeSelectorTerms": (), "matchExpressions": ("key", "operator"), "matchFields": ("key", "operator")}
 
@@ -54,8 +52,6 @@ def _refuse_malformed_affinity(value: object, path: str, required: tuple[str, ..
 
 def _refuse_impossible_resources(resources: Obj) -> None:
     for name, limit in resources.get("limits", {}).items():
-        if name == "memory" and quantity(limit, "The memory limit") < _LEAST_MEMORY_LIMIT:
-            reject(limit, "The memory limit", "enough for CoreDNS to start; write it with a unit, such as 512Mi")
         request = dig(resources, "requests", name, default=0)
         if quantity(request, f"The {name} request") > quantity(limit, f"The {name} limit"):
             raise DnsError(

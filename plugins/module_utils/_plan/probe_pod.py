@@ -21,6 +21,9 @@ SEARCH_BODIES = {
     SEARCH_PORT: f"    autopath /etc/resolv.conf\n    forward . 127.0.0.1:{_SEARCHED_PORT}\n",
     _SEARCHED_PORT: '    log . "SEARCHED {name}"\n    template ANY ANY {\n        rcode NXDOMAIN\n    }\n',
 }
+# No resolver gives this rcode for a usual query, so it can stand for no answer.
+_NO_ANSWER_PORT, NO_ANSWER = 5312, "NOTIMP"
+NO_ANSWER_BODIES = {_NO_ANSWER_PORT: f"    template ANY ANY {{\n        rcode {NO_ANSWER}\n    }}\n"}
 # These lead to the pod's resolver for the watch, straight to the DNS Service, and to the same ports of the mark.
 WATCH_PORT, SERVICE_PORT, MARK_PORTS = 5340, 5341, range(5350, 5366)
 LIFE_SECONDS = 600
@@ -44,6 +47,12 @@ def forward(route: Route, policy: str = "random") -> str:
     target = "/etc/resolv.conf" if route.server == OWN_RESOLVER else route.server
     options = ("prefer_udp" if route.protocol == "udp" else "force_tcp", f"policy {policy}", *_FORWARD_OPTIONS)
     return "".join([f"    forward . {target} {{\n", *(f"        {each}\n" for each in options), "    }\n"])
+
+
+def forward_once(route: Route) -> str:
+    """CoreDNS would hide a failure by trying again. So its second resolver is the pod itself, which says so."""
+    target = "/etc/resolv.conf" if route.server == OWN_RESOLVER else route.server
+    return forward(route._replace(server=f"{target} 127.0.0.1:{_NO_ANSWER_PORT}"), "sequential")
 
 
 def watch_bodies() -> dict[int, str]:

@@ -11,8 +11,8 @@ from .._common.text import checksum, listing
 from .._corefile.own_names import HOST, REWRITE, SUFFIX_REWRITE, ZONE, OwnName, own_names
 from .._corefile.served import DNS_PORT, is_within
 from .._dns.client import BYPASS, NEW, ONLY_COMPARED, Question
+from .._dns.search_list import NDOTS, search_domains
 from .._kube.objects import Obj
-from .._settings.expectations import NDOTS
 from .._settings.settings import Settings
 from .corefile_templates import outside_pattern
 from .wanted_names import names_in_own_text, wanted_names
@@ -109,7 +109,7 @@ def _sample(names: Sequence[OwnName], changed: Collection[OwnName]) -> list[OwnN
 
 
 def _search_list(settings: Settings, domain: str) -> list[str]:
-    return [f"{settings.probe_namespace}.svc.{domain}", f"svc.{domain}", domain]
+    return search_domains(settings.probe_namespace, domain)
 
 
 def _about(

@@ -13,6 +13,7 @@ from .._kube.objects import Obj, Ref, pod_spec_of, ref_of
 from .._kube.pods import dns_container
 from .._settings.settings import Settings
 from . import availability
+from .memory import Fitting, fit_memory
 from .patches import apply_patches
 from .pod_checks import refuse_unworkable_pod
 
@@ -26,6 +27,8 @@ class Ours(NamedTuple):
     same_node_routing: bool
     # Puts the variables into the ConfigMap. Its second argument is the spec of the pod that will read it.
     edit_config: Callable[[Obj, Obj], Obj]
+    # Its argument is the planned Corefile.
+    fitting: Callable[[str], Fitting] = lambda _corefile: Fitting()
 
 
 class Shape(NamedTuple):
@@ -68,11 +71,13 @@ def shape(base: Objects, theirs: Callable[[Objects], Objects] | None, ours: Ours
     overlay = {"spec": {"template": {"spec": _with_variables(pod, pod_spec_of(deployment), settings, in_place)}}}
     deployment = merge(deployment, overlay)
     config = ours.edit_config(_of(objects, "ConfigMap"), pod_spec_of(apply_patches(deployment, settings.patches)))
+    memory, memory_notes = fit_memory(deployment, settings, ours.fitting(value_at(config, names.COREFILE_PATH)))
+    deployment, notes = merge(deployment, memory), notes + memory_notes
     if not in_place:
         deployment = _for_a_manifest(deployment, value_at(config, names.COREFILE_PATH))
 
     objects = {**objects, ref_of(config): config, ref_of(deployment): deployment}
-    overlays = [overlay, *(patch for patch in settings.patches if patch["kind"] == "Deployment")]
+    overlays = [overlay, memory, *(patch for patch in settings.patches if patch["kind"] == "Deployment")]
     return Shape({ref: apply_patches(obj, settings.patches) for ref, obj in objects.items()}, overlays, notes)
 
 

@@ -22,7 +22,7 @@ class Upstream:
     address: str
     # Whether a node can ask it in the same way: in plain DNS, and knowing the address.
     is_plain: bool
-    # One that any living resolver of the zone answers, and then the expected names that it serves.
+    # One that any living resolver of the zone answers, and then the expected and the logged names that it serves.
     questions: list[Obj]
 
 
@@ -36,7 +36,7 @@ def plan_upstreams(
 ) -> list[Upstream]:
     """Only of the zones that are asked: without an outside name, no resolver need answer for the rest."""
     names, found = readable_names(corefile, files, port) or [], []
-    expected = [each for each in asked if each.kind == "expected" and not is_within(each.name, domain)]
+    expected = [each for each in asked if each.kind in ("expected", "logged") and not is_within(each.name, domain)]
     for zone in (each for each in names if each.kind == ZONE):
         general = [
             each for each in asked if (each.kind == "outside" if zone.name == "." else each.name == f"*.{zone.name}")

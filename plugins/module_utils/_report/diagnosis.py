@@ -2,36 +2,54 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from .._checks import verdict
-from .._checks.finding import ERROR, WARNING
+from .._checks.finding import ERROR, INFO, LEVELS, WARNING, Finding, finding
 from .._checks.hops import upstream
 from .._checks.hops.causes import HOP_OF, find_causes
 from .._checks.hops.evidence import CACHE, HOPS, POD, REPLICA, SERVICE, UPSTREAM, Cause, Trail
+from .._checks.hops.load import miss_share, rate
+from .._checks.hops.loss import samples_of
+from .._checks.hops.signs import unexplained
 from .._checks.queries import routing_findings
 from .._common.text import aligned, listing, note_if, sentences
+from .._dns.client import Question
 from .._dns.results import Result
+from .._dns.sampling import ENOUGH
 from .._kube.objects import Obj
 from .._workflow.state import Inspection
 from .audit import coverage_findings, failing_ids, finding_lines, heading, other_findings, report_of
+from .summary import proof
 
 OK, FAILS, WARNED, UNTESTED, ABSENT = "ok", "fails", "at risk", "not tested", "none"
 MOST_ROWS = 12
+_MOST_ERRORS = 3
 # Each of these says in other words what one of the others does.
-_SAID_BY = {"rollout-unfinished": {"crash-looping", "no-ready-replica"}, "no-ready-replica": {"crash-looping"}}
+_SAID_BY = {
+    "rollout-unfinished": {"crash-looping", "api-access-denied", "no-ready-replica"},
+    "no-ready-replica": {"crash-looping", "api-access-denied"},
+}
 
 
 def build_diagnosis(run: Inspection, fail_on: str) -> Obj:
     trail = Trail(run.evidence, run.status, run.probing.results) if run.evidence else None
     causes = find_causes(trail) if trail else []
     causes += [Cause(HOP_OF[each.id], each) for each in other_findings(run) if each.id in HOP_OF]
+    causes += unexplained(trail, [each.finding for each in causes]) if trail else ()
     ids = {each.finding.id for each in causes}
     causes = [each for each in causes if not ids & _SAID_BY.get(each.finding.id, set())]
-    causes.sort(key=lambda each: (each.finding.severity != ERROR, HOPS.index(each.hop)))
+    causes.sort(key=lambda each: (LEVELS.index(each.finding.severity), HOPS.index(each.hop)))
     found = [*(each.finding for each in causes), *(coverage_findings(run) if trail else ())]
     found += routing_findings(run.status, run.probing.results)
-    report = report_of(run, found, WARNING if fail_on == ERROR else fail_on)
+    causes = [each for each in causes if each.finding.severity != INFO]
     states = _tested_hops(run, trail)
-    states |= {each.hop: FAILS if each.finding.severity == ERROR else WARNED for each in reversed(causes)}
+    if foreign := [each for each in run.findings if each.id == "not-coredns"]:
+        found += foreign
+    elif states[SERVICE] == UNTESTED and all(each.severity == INFO for each in found):
+        found.append(_too_few(run))
+    report = report_of(run, found, WARNING if fail_on == ERROR else fail_on)
+    states |= {each.hop: FAILS if _fails_now(each.finding) else WARNED for each in reversed(causes)}
     return report | {
         "hops": states,
         "first_failing_hop": causes[0].hop if causes else "",
@@ -43,19 +61,36 @@ def build_diagnosis(run: Inspection, fail_on: str) -> Obj:
     }
 
 
+def _fails_now(found: Finding) -> bool:
+    return found.severity == ERROR and found.id != "memory-too-low"
+
+
 def _tested_hops(run: Inspection, trail: Trail | None) -> dict[str, str]:
-    """A hop is sound only where a query has got through it."""
-    results = list(verdict.results(trail.probes).values()) if trail else []
-    answering = [each for each in results if each["protocols"]]
-    passed = {
-        POD: any(each["from_pod"] for each in answering),
-        CACHE: bool(trail and trail.askers and answering),
-        SERVICE: any(each in trail.askers for each in answering) if trail else False,
-        REPLICA: bool(answering),
-        UPSTREAM: any(each.kind == "outside" for each in run.probing.questions) and bool(answering),
-    }
+    """A hop is sound only if enough fresh lookups have got through it, over UDP and over TCP."""
+    pods, nodes = (list(trail.pods.values()), list(trail.nodes.values())) if trail else ([], [])
+    has_cache = bool(trail and trail.evidence.network.has_cache)
+    zones = {Question(**each["questions"][0]).key for each in (trail.evidence.upstreams if trail else ())}
+    has_outside = any(each.kind == "outside" for each in run.probing.questions)
+
+    def is_enough(askers: list[Result], way: str, protocols: Sequence[str] = ("udp", "tcp")) -> bool:
+        samples = ([one for each in askers for one in samples_of(each, way, protocol=by)] for by in protocols)
+        return all(sum(one["sent"] - one["lost"] for one in each) >= ENOUGH for each in samples)
+
+    from_pods = is_enough(pods, "service")
+    # A cache may pass every query on over TCP.
+    served = is_enough(nodes, "service") or (
+        from_pods and (not has_cache or is_enough(pods, "service_address", ["udp"]))
+    )
+    forwarded = has_outside and bool(zones) and all(is_enough([*pods, *nodes], key) for key in zones)
+    passed = {POD: from_pods, CACHE: from_pods, SERVICE: served, REPLICA: served, UPSTREAM: forwarded}
     states = {hop: OK if passed[hop] else UNTESTED for hop in HOPS}
-    return states if run.probing.request["cache_addresses"] else states | {CACHE: ABSENT}
+    return states if has_cache else states | {CACHE: ABSENT}
+
+
+def _too_few(run: Inspection) -> Finding:
+    message = "Too few lookups went through the Service to call it sound. No node and no pod could send them."
+    remedy = "Run it with an inventory, or without --check and with the right to start probe pods."
+    return finding("too-few-lookups", [run.workload], message, remedy)
 
 
 def _lookups(result: Result) -> Obj:
@@ -75,11 +110,12 @@ def _replica(replica: Obj) -> Obj:
     return {
         "node": replica["node"],
         "ready": replica["ready"],
-        "queries_per_second": round(load["responses"] / load["time"], 1) if load else None,
+        "queries_per_second": round(rate(load), 1) if load else None,
+        "search_miss_share": round(miss_share(load), 4) if load.get("responses") else None,
         "servfail_share": _servfail_share(load),
         "servfail_share_since_start": _servfail_share(counters),
         "restarts": replica["restarts"],
-        "errors": replica["errors"],
+        "errors": [{"count": each["count"], "error": each["error"]} for each in replica["errors"][:_MOST_ERRORS]],
     }
 
 
@@ -110,12 +146,15 @@ def diagnosis_table(report: Obj, run: Inspection) -> list[str]:
             )
             for name, each in lookups
         ],
-        ("REPLICA", "NODE", "QUERIES/S", "SERVFAIL", "SINCE START", "RESTARTS"): [
+        ("REPLICA", "NODE", "QUERIES/S", "MISSES", "SERVFAIL", "SINCE START", "RESTARTS"): [
             (
                 name if each["ready"] else f"{name} (not ready)",
                 each["node"] or "-",
                 _shown(each["queries_per_second"], "{:g}"),
-                *(_shown(each[share], "{:.1%}") for share in ("servfail_share", "servfail_share_since_start")),
+                *(
+                    _shown(each[share], "{:.1%}")
+                    for share in ("search_miss_share", "servfail_share", "servfail_share_since_start")
+                ),
                 str(each["restarts"]),
             )
             for name, each in replicas
@@ -128,7 +167,8 @@ def diagnosis_table(report: Obj, run: Inspection) -> list[str]:
             for address, each in upstreams
         ],
     }
-    lines = [*heading(report, run), " -> ".join(f"{hop}: {state}" for hop, state in report["hops"].items())]
+    counts = proof(run.status, run.probing.results)[:1] if run.workload else []
+    lines = [*heading(report, run), *counts, " -> ".join(f"{hop}: {state}" for hop, state in report["hops"].items())]
     for header, rows in parts.items():
         rest = len(rows) - MOST_ROWS
         lines += [*aligned(header, rows[:MOST_ROWS]), *note_if(rest > 0, f"The report has {rest} more.")]
@@ -146,7 +186,9 @@ def _time(milliseconds: float | None) -> str:
 def diagnosis_verdict(report: Obj) -> str:
     untested = listing(hop for hop, state in report["hops"].items() if state == UNTESTED)
     if not failing_ids(report["findings"], WARNING):
-        return sentences("Nothing was found broken", untested and f"These hops were not tested: {untested}")
+        told = [each["message"] for each in report["findings"] if each["id"] in ("not-coredns", "earlier-errors")]
+        lead = "No lookup has failed" if untested or told else "Nothing was found broken"
+        return sentences(lead, *told, untested and f"These hops were not tested: {untested}")
     first, hop = report["findings"][0], report["first_failing_hop"]
     lead = f"The first hop that {'fails' if report['hops'][hop] == FAILS else 'is at risk'} is the {hop}" if hop else ""
     return sentences(lead, first["message"], first["remedy"])

@@ -5,14 +5,13 @@ from __future__ import annotations
 import ipaddress
 from typing import Any
 
+from .._dns.search_list import NDOTS
 from .._kube.objects import Obj
 from .corefile_values import dns_name, ip_address
 from .values import choice, integer, list_of, mapping, matching, text
 
 MOST_EXPECTATIONS = 50
 _TYPES = ("A", "AAAA", "CNAME", "NS", "PTR", "SOA", "SRV", "TXT")
-# A pod's resolver tries its search list first for a name with fewer dots.
-NDOTS = 5
 _target_and_port = matching(r"\S+:[0-9]+", "a target and a port, as in db.example:5432")
 
 

@@ -13,8 +13,10 @@ from .._common.errors import DnsError
 from .._common.text import listing
 from .._kube import names
 from .._kube.api import Api
-from .._kube.objects import Ref, annotations_of, dig, labels_of, ref_of
+from .._kube.objects import Obj, Ref, annotations_of, dig, labels_of, ref_of
+from .._kube.pods import image_of
 from .._observe.addon_manager import SETTINGS_HOMES
+from .._observe.port_forward import probe_through_api
 from .._observe.probing import MOST_AUDITED
 from .phases import END, ServerWork, Step, Work
 from .planning import (
@@ -34,6 +36,8 @@ from .tracing import gather, read_replicas, trace
 def observe(step: Step) -> None:
     api, request, diagnosing = step.api, step.request, step.state.purpose == "diagnose"
     situation = observe_situation(api, request)
+    if not situation.seen.dns.workload:
+        situation = replace(situation, seen=replace(situation.seen, any_program=True))
     seen, dns, settings = situation.seen, situation.seen.dns, request.settings
     replicas = read_replicas(api, seen, with_load=diagnosing)
     workload = str(ref_of(dns.workload)) if dns.workload else ""
@@ -42,22 +46,28 @@ def observe(step: Step) -> None:
     )
     sample_probe_hosts(run, request, MOST_AUDITED)
     run.findings = [] if dns.workload and dns.service else [_missing(situation)]
+    if seen.any_program and dns.workload:
+        run.findings.append(_not_coredns(dns.workload))
     if dns.workload:
         home = SETTINGS_HOMES.get(seen.addon_manager) or situation.distribution.settings_home(settings)
         target, planned = _rehearse(api, request, situation, AuditTarget(seen, dns.workload, run.status, home), run)
         failed_reloads = [Ref(*each["pod"]) for each in replicas.values() if each["counters"].get("failed_reloads")]
         run.findings += [*planned, *rollouts.findings(target, failed_reloads, run.crash)]
-        run.prospects = Prospects.of(target)
-        if dns.service and diagnosing and not request.check_mode:
+        run.prospects = None if seen.any_program else Prospects.of(target)
+        if dns.service and diagnosing and not (request.check_mode or seen.any_program):
             choose_probe_pods(api, settings.probe_namespace, target.template["spec"], seen, run.probing)
         if dns.service:
-            run.evidence = gather(api, request, target, run, replicas, diagnosing)
+            run.evidence = gather(
+                api, request, target, run, replicas, diagnosing, bool(situation.distribution.template)
+            )
 
 
 def examine(step: Step) -> None:
     run = step.state.inspection
     if run.evidence:
         trace(step.api, run, run.evidence, step.report_progress)
+    elif not run.probing.hosts:
+        run.probing.through_api = probe_through_api(step.api, run.probing.request)
 
 
 PHASES: dict[str, Work | ServerWork] = {
@@ -81,6 +91,14 @@ def _missing(situation: Situation) -> Finding:
         message += f" {ref_of(service)} selects {wanted} on the ports {ports}, and the pods have {had}."
         remedy = "Correct its selector or its ports."
     return finding("dns-missing", [ref_of(service) if service else names.SERVICE], message, remedy)
+
+
+def _not_coredns(workload: Obj) -> Finding:
+    message = (
+        f"The cluster's DNS is not CoreDNS: {ref_of(workload)} runs {image_of(workload)}. It was judged by its answers "
+        "alone, and with no probe pod, which needs CoreDNS's image."
+    )
+    return finding("not-coredns", [ref_of(workload)], message, "An inventory lets the nodes ask through the Service.")
 
 
 def _rehearse(

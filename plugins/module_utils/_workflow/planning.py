@@ -14,7 +14,7 @@ from .._change.records import last_good_corefile, refuse_taken_names
 from .._checks import node_faults
 from .._checks.rollouts import crash_finding
 from .._common.errors import ApiError, DnsError
-from .._common.text import listing, note_if
+from .._common.text import listing, note_if, sentences
 from .._distributions.base import Distribution
 from .._distributions.registry import DISTRIBUTIONS, detect
 from .._dns.client import NEW
@@ -25,12 +25,14 @@ from .._kube.api import Api
 from .._kube.field_owners import could_conflict
 from .._kube.nodes import OS_LABEL, eligible, minor_version
 from .._kube.objects import Obj, Ref, dig, name_of, pod_spec_of, ref_of
+from .._kube.progress import newest_unready
 from .._observe.addon_manager import refuse_reverted
 from .._observe.installation import mounted_configs
 from .._observe.kubelets import passes_on_node_file, read_kubelets
 from .._observe.observation import Observation, live_network
 from .._observe.port_forward import probe_through_api
 from .._observe.probing import MOST_WHEN_UNCHANGED, choose_probe_hosts, probe_request, sample_hosts
+from .._observe.readiness import explain_unready, find_denial
 from .._observe.reading import observe, read_api_servers, read_related
 from .._observe.roster import Roster, refuse_other_clusters, without_strangers
 from .._observe.server import Server
@@ -38,6 +40,7 @@ from .._observe.status import assess, find_pod_proxy, ready_replicas
 from .._plan.additions import supports_same_node_routing
 from .._plan.hold import HOW_TO_GET_POLICIES, UNKNOWN_INSTALLER
 from .._plan.inputs import PlanInput, Templates
+from .._plan.memory import Need, shortage_notes
 from .._plan.node_caches import targets_behind_caches, with_caches_served
 from .._plan.plan import Difference, Plan
 from .._plan.policy import policy_objects, refuse_crowded
@@ -134,7 +137,7 @@ def _with_policies(given: PlanInput, plan: Plan, differences: list[Difference]) 
 
 
 def locate_dns(api: Api, request: Request, situation: Situation, plan: Plan | None = None) -> Run:
-    """Where DNS is, and who is to ask it. With nobody to ask from a node, it is asked here already."""
+    """Where DNS is, and who is to ask it. For a plan with nobody to ask from a node, it is asked here already."""
     seen, distribution = situation.seen, situation.distribution
     stacked_etcd = any(each.has_stacked_etcd(seen) for each in DISTRIBUTIONS)
     status = assess(seen.dns.workload, seen.reached_service, seen.pods, seen.nodes, stacked_etcd)
@@ -143,9 +146,11 @@ def locate_dns(api: Api, request: Request, situation: Situation, plan: Plan | No
     forwarding = [
         node for node in places if "/etc/resolv.conf" in corefile and not distribution.has_own_resolv_conf(node)
     ]
+    unready = newest_unready(seen.pods, status.lost_nodes) if status.obstacle else None
+    obstacle = sentences(status.obstacle, explain_unready(api, unready)[0]).rstrip(".") if unready else status.obstacle
     return Run(
         distribution=distribution.name,
-        status=replace(status, pod_proxy=find_pod_proxy(seen.objects, seen.nodes)),
+        status=replace(status, pod_proxy=find_pod_proxy(seen.objects, seen.nodes), obstacle=obstacle),
         crash=crash_finding(api, seen.dns.workload, seen.pods, status),
         probing=_plan_probing(api, request, situation, plan, corefile),
         places=[node.name for node in places],
@@ -171,7 +176,7 @@ def _plan_probing(api: Api, request: Request, situation: Situation, plan: Plan |
     probing.request["named_upstreams"] = named_upstreams(seen.dns.corefile, files, pod_spec_of(seen.dns.workload))
     if network.addresses:
         probing.hosts = choose_probe_hosts(request.probe_candidates, situation.roster, seen.nodes)
-    if not probing.hosts:
+    if plan and not probing.hosts:
         probing.through_api = probe_through_api(api, probing.request)
     return probing
 
@@ -212,7 +217,12 @@ def plan_change(api: Api, request: Request) -> tuple[Change, list[Obj]]:
         old_pods={name_of(pod): pod_state.node_of(pod) for pod in seen.pods},
     )
     run.notes[:0] = plan.notes_on(differences, seen)
-    if run.status.placement and (run.renews or _needs_canary(plan, differences)):
+    run.notes += shortage_notes(plan.pod_spec, Need.of(seen, plan.corefile)) if plan.restoring and lines else []
+    if (
+        run.status.placement
+        and (run.renews or _needs_canary(plan, differences))
+        and not _mends_access(api, seen, differences)
+    ):
         run.needs_canary = request.settings.canary
         run.texts = [Texts(mounted_files(seen, None), mounted_files(seen, plan)), *_cache_texts(plan, differences)]
     workload = next((each for each in differences if each.ref == plan.serving and makes_pods(each)), None)
@@ -328,11 +338,15 @@ def list_changes(plan: Plan, differences: list[Difference], seen: Observation, t
 
 def _needs_canary(plan: Plan, differences: list[Difference]) -> bool:
     changed = {each.ref: each for each in differences}
-    # Without its access a canary cannot work, and the serving pods are in trouble too.
-    if any(ref in changed and changed[ref].before is None for ref in names.ACCESS):
-        return False
     rolls = plan.serving in changed and changed[plan.serving].at("spec", "template")
     return rolls or _changes_corefile(plan, differences) or bool(_cache_texts(plan, differences))
+
+
+def _mends_access(api: Api, seen: Observation, differences: list[Difference]) -> bool:
+    """Without its access a canary cannot work, and the serving pods are in trouble too."""
+    changed = [each for each in differences if each.ref in names.ACCESS]
+    is_edited = any(each.at("rules") or each.at("subjects") for each in changed)
+    return any(each.before is None for each in changed) or bool(is_edited and find_denial(api, seen.pods[0]))
 
 
 def _cache_texts(plan: Plan, differences: list[Difference]) -> list[Texts]:

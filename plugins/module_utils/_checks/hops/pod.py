@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from ..._common.text import listing, sentences
 from ..._dns.resolvers import split_port
+from ..._dns.search_list import NO_RECORDS, NO_SUCH_NAME, UNKNOWN_NAME
 from ..._kube.objects import dig
 from ..._observe.kubelets import passes_on_node_file
 from ..finding import as_nodes, finding
@@ -15,6 +16,13 @@ from ..node_faults import BRIDGE_REMEDY
 from .evidence import POD, Cause, Trail
 
 _NEW_PODS = "restart the kubelet, and replace the pods that it has started since."
+_EFFECTS = {
+    NO_RECORDS: "musl, the resolver of Alpine images, ends its search there and finds no address",
+    NO_SUCH_NAME: "The name has an IPv4 address, but musl, the resolver of Alpine images, then finds none",
+}
+_STALLS = (
+    "That step of the search list fails the lookup with musl, the resolver of Alpine images, and delays it with glibc"
+)
 
 
 def nameservers(trail: Trail) -> Iterator[Cause]:
@@ -87,11 +95,46 @@ def search_list(trail: Trail) -> Iterator[Cause]:
         yield Cause(POD, finding("search-wildcard", as_nodes(nodes), message, remedy))
 
 
+def host_network(trail: Trail) -> Iterator[Cause]:
+    if pods := trail.evidence.host_network_pods:
+        message = (
+            f"With hostNetwork and the dnsPolicy ClusterFirst, a pod asks its node's resolver, which has none of the "
+            f"cluster's names: {listing(pods)}."
+        )
+        remedy = "Set dnsPolicy: ClusterFirstWithHostNet in it, or Default if it needs no such name."
+        yield Cause(POD, finding("host-network-dns", pods, message, remedy))
+
+
+def search_steps(trail: Trail) -> Iterator[Cause]:
+    """A step that gets no answer says nothing new where the way or a resolver is known to fail."""
+    nodes = set()
+    lines: dict[str, str] = {}
+    for result in trail.askers:
+        is_given = result["from_pod"] or passes_on_node_file(trail.evidence.kubelets, result["node"])
+        is_known = result["node"] in trail.broken_ways or trail.named_resolvers or trail.unexplained
+        for each in result["path"].get("stumbles", []) if is_given else ():
+            if effect := _EFFECTS.get(each["reply"], "" if is_known else _STALLS):
+                nodes.add(result["node"])
+                name = each["name"].replace(f"*.{UNKNOWN_NAME}.", "any name below ")
+                lines[effect] = min(lines.get(effect, "~"), f"the {each['type']} query for {name} gets {each['reply']}")
+    if nodes:
+        message = sentences(*(f"On {listing(nodes)}, {line}. {effect}" for effect, line in lines.items()))
+        remedy = (
+            "Have that zone's server answer NXDOMAIN for a name that it lacks, and only for such a name. Or take a "
+            "search domain out of the nodes' resolv.conf, and replace the pods."
+        )
+        yield Cause(POD, finding("search-step-failing", as_nodes(nodes), message, remedy))
+
+
 def bridge(trail: Trail) -> Iterator[Cause]:
     unfiltered = [node for node, result in trail.nodes.items() if result["unfiltered_bridge"]]
     beside = [node for node in unfiltered if node in trail.status.placement]
     cut_off = [node for node in beside if _loses_replies(trail, node)]
-    cut_off += [node for node, pod in trail.pods.items() if node not in trail.nodes and pod["path"].get("lost_replies")]
+    cut_off += [
+        node
+        for node, pod in trail.pods.items()
+        if node not in {*trail.nodes, *trail.dropping_nodes} and pod["path"].get("lost_replies")
+    ]
     if cut_off:
         trail.explain_way(cut_off, only_pods=True)
         message = (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._common.text import listing, sentences
-from ..._kube.objects import Obj
+from ..._kube.objects import Obj, Ref
 from ..._observe.probing import THROUGH_API
 from .. import verdict
 from ..finding import as_nodes, finding
@@ -29,6 +29,43 @@ def none_ready(trail: Trail) -> Iterator[Cause]:
     yield Cause(REPLICA, finding("no-ready-replica", [evidence.workload], message, remedy))
 
 
+def access(trail: Trail) -> Iterator[Cause]:
+    evidence = trail.evidence
+    if denial := evidence.denial:
+        waiting = [name for name, each in evidence.replicas.items() if not each["ready"]]
+        message = sentences(
+            denial.cause,
+            f"So {listing(waiting)} cannot get ready" if waiting else "So no new pod will get ready",
+            *_stale_lines(trail),
+        )
+        remedy = sentences(denial.remedy, "Or run site.yml, which does so" * evidence.site_mends_access)
+        yield Cause(REPLICA, finding("api-access-denied", [evidence.workload], message, remedy))
+
+
+def views(trail: Trail) -> Iterator[Cause]:
+    evidence = trail.evidence
+    if not (stale := evidence.stale_views):
+        return
+    trail.explain(lambda each: each.kind in ("expected", "logged") and each.key not in trail.forwarded_keys)
+    if not evidence.denial:
+        logged = [each["error"] for name in stale for each in evidence.replicas[name]["errors"] if not each["query"]]
+        message = sentences(*_stale_lines(trail), *(f"The log has: {each}" for each in logged[:1]))
+        pods = [Ref(*evidence.replicas[name]["pod"]) for name in stale]
+        remedy = (
+            "It has lost its watch on the Kubernetes API. Check its way there, such as its node's firewall. If it does "
+            f"not catch up in a minute: kubectl -n {pods[0].namespace} delete pod {pods[0].name}"
+        )
+        yield Cause(REPLICA, finding("stale-view", pods, message, remedy))
+
+
+def _stale_lines(trail: Trail) -> list[str]:
+    evidence = trail.evidence
+    return [
+        f"The view of {name} on {evidence.replicas[name]['node']} is stale: it {' and '.join(wrong[:2])}"
+        for name, wrong in list(evidence.stale_views.items())[: verdict.MOST_DESCRIBED]
+    ]
+
+
 def silent(trail: Trail) -> Iterator[Cause]:
     """The replicas that fail even where no network lies between."""
     addresses = {
@@ -38,8 +75,10 @@ def silent(trail: Trail) -> Iterator[Cause]:
     }
     if failed := trail.explain(lambda each: each.kind == "replica" and each.server in addresses):
         trail.explain_every_way()
+        limits = [each["cpu_limit"] for each in trail.evidence.replicas.values() if each["address"] in addresses]
         pods = listing(name for name, each in trail.evidence.replicas.items() if each["address"] in addresses)
         remedy = f"See the log of {pods}, and delete it. Kubernetes takes it for ready, but it fails on its own node."
+        remedy += f" Its CPU limit of {1000 * max(limits):.0f}m may be what holds it up." if any(limits) else ""
         yield Cause(REPLICA, symptom("replica", failed, trail.evidence.workload, remedy))
 
 

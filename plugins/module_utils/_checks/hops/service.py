@@ -6,17 +6,14 @@ from collections.abc import Iterator
 from http import HTTPStatus
 
 from ..._common.text import listing, sentences
-from ..._kube.objects import dig
 from .. import verdict
 from ..finding import as_nodes, finding
 from ..queries import symptom
 from ..resilience import LOCAL_ONLY_REMEDY
 from .evidence import CACHE, POD, SERVICE, THROUGH_SERVICE, Cause, Trail
+from .loss import LEAST_LOSSES, lost, samples_of
 
 _FULL_SHARE = 0.95
-# A single lost query may have any cause.
-_LEAST_LOSSES = 2
-SLOW_MILLISECONDS = 100
 _RESTART_PROXY = "Restart kube-proxy there, or what takes its place. On k3s, it is part of the k3s service."
 
 
@@ -89,21 +86,20 @@ def proxy(trail: Trail) -> Iterator[Cause]:
 def _has_stale_rules(trail: Trail, node: str, from_pod: bool) -> bool:
     result = (trail.pods if from_pod else trail.nodes)[node]
     failed = [each for each in verdict.failures(trail.probes) if each.asker == verdict.asker(node, from_pod)]
-    if result["path"].get("failed_direct_tries", True) or any(each.kind == "replica" for each in failed):
+    direct = samples_of(result, "replica")
+    if not direct or lost(direct) or any(each.kind == "replica" for each in failed):
         return False
     # A node that is seen to be sound speaks for its rules.
     if from_pod and node in trail.nodes and not trail.nodes[node]["failed_first_tries"]:
         return False
-    return bool(trail.failing(node, from_pod, *THROUGH_SERVICE)) or trail.losses(node, from_pod) >= _LEAST_LOSSES
+    # A rule that leads to a pod which is gone loses TCP too. A firewall that drops datagrams does not.
+    loses_tcp = lost(samples_of(result, "service", "service_address", protocol="tcp")) >= LEAST_LOSSES
+    is_cut_off = any(not each.about for each in trail.failing(node, from_pod, *THROUGH_SERVICE))
+    return is_cut_off or bool(trail.losses(node, from_pod) and loses_tcp)
 
 
 def slowness(trail: Trail) -> Iterator[Cause]:
-    slow = {
-        verdict.asker(each["node"], each["from_pod"]): each
-        for each in trail.askers
-        if not each["failed_first_tries"] and dig(each, "path", "latency", "median", default=0) > SLOW_MILLISECONDS
-    }
-    if slow:
+    if slow := trail.slow:
         times = listing(f"{each['path']['latency']['median']:.0f} ms from {name}" for name, each in slow.items())
         message = f"The median lookup of a cluster name takes {times}."
         remedy = "Look at the replicas' CPU use and limit, and then at the load and the network of those nodes."

@@ -10,6 +10,7 @@ from ..._common.text import listing, sentences
 from ..._dns.client import Question
 from ..._dns.resolvers import split_port
 from ..._kube.objects import Obj
+from ..._observe.logs import failed_addresses
 from ..._plan.upstreams import own_addresses
 from .. import node_faults, verdict
 from ..finding import as_nodes, finding
@@ -53,9 +54,9 @@ def records(trail: Trail) -> dict[str, Record]:
             if node in trail.evidence.forwarding or each["address"] in trail.evidence.named_upstreams
         ]
         in_use = [address for address, counts in counted.items() if any(counts.values())]
-        logged = [] if counted else replica["failed_addresses"]
+        logged = [] if counted else failed_addresses(replica["errors"])
         for address in {*in_use, *(each["address"] for each in direct), *logged}:
-            if not (upstreams := _upstreams_at(trail, address)):
+            if not (upstreams := upstreams_at(trail, address)):
                 continue
             record, counts = found[address], counted.get(address, defaultdict(float))
             record.zones |= {each["zone"] for each in upstreams}
@@ -69,8 +70,9 @@ def records(trail: Trail) -> dict[str, Record]:
     return dict(sorted(found.items()))
 
 
-def _upstreams_at(trail: Trail, address: str) -> list[Obj]:
+def upstreams_at(trail: Trail, address: str) -> list[Obj]:
     is_named = address in (*trail.evidence.named_upstreams, *own_addresses(trail.evidence.network.port))
+    is_named = is_named or split_port(address)[0] in trail.evidence.addresses
     named = [each for each in trail.evidence.upstreams if each["address"] == address]
     return named or [each for each in trail.evidence.upstreams if not each["address"] and not is_named]
 
@@ -107,9 +109,9 @@ def differing(trail: Trail) -> Iterator[Cause]:
 
 
 def resolvers(trail: Trail) -> Iterator[Cause]:
-    found = records(trail)
+    found = {address: each for address, each in records(trail).items() if address not in trail.named_resolvers}
     if former := _former_resolvers(trail, found):
-        trail.explain(lambda each: any(each.key in found[address].keys for address in _all(former) if address in found))
+        _explain(trail, _all(former))
         yield _stale(trail, former)
     failing = {
         address: faults
@@ -117,7 +119,7 @@ def resolvers(trail: Trail) -> Iterator[Cause]:
         if (faults := {node: why for node, why in record.faults.items() if address not in former.get(node, ())})
     }
     if failing:
-        trail.explain(lambda each: any(each.key in found[address].keys for address in failing))
+        _explain(trail, set(failing))
         yield _failing(found, failing)
     slow = {
         address: record
@@ -129,6 +131,16 @@ def resolvers(trail: Trail) -> Iterator[Cause]:
         times = listing(f"{address} takes {record.milliseconds:.0f} ms" for address, record in slow.items())
         remedy = "Mend it, or use a nearer one: cluster_dns_upstreams. cluster_dns_cache can keep its answers longer."
         yield Cause(UPSTREAM, finding("upstream-slow", slow, f"For an answer, the resolver {times}.", remedy))
+
+
+def _explain(trail: Trail, addresses: set[str]) -> None:
+    """An expected name keeps its own finding."""
+    asked = (
+        each for address in addresses for upstream in upstreams_at(trail, address) for each in upstream["questions"]
+    )
+    keys = {Question(**each).key for each in asked}
+    trail.explain(lambda each: each.key in keys and each.kind != "expected")
+    trail.named_resolvers |= addresses
 
 
 def _all(former: dict[str, list[str]]) -> set[str]:
@@ -180,12 +192,7 @@ def expected_names(trail: Trail) -> Iterator[Cause]:
     if not failed:
         return
     keys = {each.key for each in failed}
-    direct = [
-        each
-        for node in trail.nodes.values()
-        for each in node["path"].get("upstreams", {}).values()
-        if each["key"] in keys
-    ]
+    direct = [each for one in trail.askers for each in one["path"].get("upstreams", {}).values() if each["key"] in keys]
     forwarded = [
         each for each in trail.evidence.upstreams if keys & {Question(**asked).key for asked in each["questions"]}
     ]

@@ -17,6 +17,7 @@ from ..._kube.objects import Obj, Ref, annotations_of, dig, named, pod_spec_of
 from ..._kube.services import with_working_ports
 from ..._kube.strategy import AUTO, Amount, Strategy
 from ..._observe.observation import Observation
+from ..._observe.readiness import NEEDED
 from ..._plan.patches import apply_patches
 from ..._plan.shape import Objects
 from ..._settings.settings import Settings, parse_variable
@@ -198,6 +199,8 @@ def _operators_changes(seen: Observation, release: Release, base: Objects, image
     live, deployment = dict(seen.live), seen.live.get(names.DEPLOYMENT)
     if deployment and names.SERVICE in live:
         live[names.SERVICE] = with_working_ports(live[names.SERVICE], pod_spec_of(deployment))
+    if names.CLUSTER_ROLE in live:
+        live[names.CLUSTER_ROLE] = _with_needed_rules(live[names.CLUSTER_ROLE], base[names.CLUSTER_ROLE])
     found: Obj = {"patches": stock.operator_patches(live, base, release.objects), "image": image}
     if deployment:
         found |= stock.operator_strategy(deployment, release.objects[names.DEPLOYMENT])
@@ -208,6 +211,16 @@ def _operators_changes(seen: Observation, release: Release, base: Objects, image
     if corefile.strip() and stock.corefile_changes(corefile, _corefile(base)):
         found["corefile"] = _as_stored(corefile)
     return Carried(**found)
+
+
+def _with_needed_rules(role: Obj, ours: Obj) -> Obj:
+    """A role with which no pod can start is a fault to mend, and no change to carry."""
+    rules = role.get("rules") or []
+    full = (each for each in rules if "*" in each["verbs"] or {"list", "watch"}.issubset(each["verbs"]))
+    allowed = {resource for each in full for resource in each.get("resources", [])}
+    if "*" in allowed or allowed.issuperset(NEEDED):
+        return role
+    return role | {"rules": ours["rules"] + [each for each in rules if each not in ours["rules"]]}
 
 
 def obstacles(deployment: Obj) -> list[str]:

@@ -92,4 +92,9 @@ def still_carried(found: Carried, settings: Settings, base: dict[Ref, Obj], obje
     )
     effective = replace(found.under(settings), image=settings.image or found.image)
     in_effect.update(f"{name} {getattr(effective, name)}" for name in ("image", *Strategy._fields))
-    return [line if line in in_effect else f"{line} (a variable overrides it)" for line in found.describe(base)]
+    raised = value_at(wanted[names.DEPLOYMENT], names.RAISED_LIMIT)
+
+    def overridden(line: str) -> str:
+        return f"{line} ({f'raised to {raised}' if raised and 'limits.memory' in line else 'a variable overrides it'})"
+
+    return [line if line in in_effect else overridden(line) for line in found.describe(base)]

@@ -7,8 +7,9 @@ from ..._common.text import checksum
 from ..._kube import names
 from ..._kube.defaults import without_defaults
 from ..._kube.merge import differences, value_at
-from ..._kube.objects import dig
+from ..._kube.objects import dig, pod_spec_of
 from ..._observe.observation import Observation
+from ..._plan.memory import limit_of
 from ..._plan.plan import Difference
 from . import addons, node_hosts
 from .carried import describe_change
@@ -36,6 +37,13 @@ def replaced_edits(differences_found: list[Difference], seen: Observation, manif
             ):
                 lines.append(describe_change(ref, change))
     return lines
+
+
+def limit_set_by_hand(seen: Observation) -> int:
+    """The one edit that stays, since somebody may have raised the memory limit to end an outage."""
+    workload = seen.dns.workload
+    limit, applied = limit_of(pod_spec_of(workload)), addons.last_applied_by_k3s(workload)
+    return limit if addons.is_ours(workload) and applied and limit > limit_of(pod_spec_of(applied)) > 0 else 0
 
 
 def is_as_k3s_left_it(seen: Observation) -> bool:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from ..._common.errors import DnsError
 from ..._corefile.model import Directive
 from ..._corefile.reading import named_anywhere
 from ..._corefile.served import Corefile
 from ..._kube import names
-from ..._kube.merge import put
+from ..._kube.merge import put, value_at
 from ..._kube.objects import Obj, Ref
 from ..._kube.pods import image_of, version_of
 from ..._observe.observation import Network
@@ -20,6 +22,7 @@ from ..._plan.corefile import edit_corefile
 from ..._plan.corefile_checks import refuse_unworkable
 from ..._plan.count import Count, plan_count
 from ..._plan.inputs import PlanInput, Templates
+from ..._plan.memory import Fitting
 from ..._plan.patches import refuse_unknown_targets
 from ..._plan.per_node import plan_daemon_set
 from ..._plan.shape import Objects, Ours, Shape, shape
@@ -27,8 +30,16 @@ from ..._settings.corefile_values import dns_name
 from ..._settings.settings import Settings
 from . import layout
 from .carried import RECORD, RECORD_ANNOTATION, Carried, Layers
+from .later_edits import limit_set_by_hand
 
 _ONCE_PER_BLOCK = {"hosts": "cluster_dns_static_hosts", "kubernetes": "cluster_dns_corefile"}
+
+
+class Built(NamedTuple):
+    # In the order in which they are safe to apply.
+    objects: list[Obj]
+    count_owner: Count
+    notes: list[str]
 
 
 def render_add_on(templates: Templates, network: Network, image: str) -> dict[Ref, Obj]:
@@ -48,7 +59,12 @@ def render_template(templates: Templates, network: Network, image: str) -> dict[
 
 
 def shape_manifest(
-    settings: Settings, base: Objects, carried: Carried, network: Network, same_node_routing: bool
+    settings: Settings,
+    base: Objects,
+    carried: Carried,
+    network: Network,
+    same_node_routing: bool,
+    fitting: Callable[[str], Fitting] = lambda _corefile: Fitting(),
 ) -> Shape:
     refuse_unknown_targets(settings.patches, (*names.MANAGED, *names.EXTRAS))
     refuse_unworkable(settings, network.addresses)
@@ -59,14 +75,15 @@ def shape_manifest(
             config, names.COREFILE_PATH, edit_corefile(config["data"]["Corefile"], settings, network.domain, version)
         )
 
-    return shape(base, carried.over, Ours(settings, same_node_routing, edit_config))
+    return shape(base, carried.over, Ours(settings, same_node_routing, edit_config, fitting))
 
 
-def build_objects(given: PlanInput, template: Objects, layers: Layers, network: Network) -> tuple[list[Obj], Count]:
-    """The objects in the order in which they are safe to apply, and who owns the count."""
+def build_objects(given: PlanInput, template: Objects, layers: Layers, network: Network) -> Built:
     base, carried, record = layers.base(template), layers.carried, layers.record()
     given = replace(given, settings=carried.under(given.settings))
-    shaped = shape_manifest(given.settings, base, carried, network, given.same_node_routing).checked()
+    by_hand = limit_set_by_hand(given.seen) if given.settings.keep_existing else 0
+    fitting = partial(Fitting.of, given.seen, raised_by_hand=by_hand)
+    shaped = shape_manifest(given.settings, base, carried, network, given.same_node_routing, fitting).checked()
     if not given.settings.corefile:
         _refuse_repeated_plugins(given.seen.data(layout.CUSTOM_CONFIG), shaped.corefile)
     *others, deployment = shaped.objects.values()
@@ -77,7 +94,9 @@ def build_objects(given: PlanInput, template: Objects, layers: Layers, network: 
     objects = [*record, *others, *budget_if_needed(given, pod), deployment]
     if given.settings.mode == "per_node":
         objects.append(plan_daemon_set(given, deployment, shaped.lameduck))
-    return with_format(objects, layers.format), count
+    # An older reader would lower a raised limit.
+    version = names.RECORD_FORMAT if value_at(deployment, names.RAISED_LIMIT) else layers.format
+    return Built(with_format(objects, version), count, shaped.notes)
 
 
 def with_format(objects: list[Obj], version: str) -> list[Obj]:

@@ -8,12 +8,11 @@ from ..._common.yaml_io import dump_documents
 from ..._corefile.reading import lameduck_seconds
 from ..._kube import names
 from ..._kube.nodes import eligible
-from ..._kube.objects import Obj, annotations_of, dig, pod_spec_of, ref_of
+from ..._kube.objects import annotations_of, dig, pod_spec_of, ref_of
 from ..._kube.pods import version_of
 from ..._observe.observation import Network, Observation
 from ..._plan.additions import plan_extras
 from ..._plan.corefile_checks import corefile_notes
-from ..._plan.count import Count
 from ..._plan.inputs import PlanInput
 from ..._plan.plan import scope_of
 from ..._plan.shape import Objects
@@ -24,7 +23,7 @@ from .following import describe_followed, follow
 from .image import choose_image
 from .keeping import dropped_fields, find_existing, still_carried
 from .later_edits import is_as_k3s_left_it
-from .manifest import build_objects, render_add_on, render_template
+from .manifest import Built, build_objects, render_add_on, render_template
 from .network import accepted_link_local, find_network
 from .plan import PASS_SECONDS, K3sPlan
 from .roster import K3sRoster, node_flag
@@ -49,7 +48,7 @@ def plan_takeover(given: PlanInput, roster: K3sRoster) -> K3sPlan:
     template = render_template(given.templates, network, image.name)
     earlier = found if settings.keep_existing else Layers(found.followed)
     layers, release_notes = follow(earlier, roster, add_on, lambda each: build_objects(given, template, each, network))
-    objects, count = _build(given, template, layers, network)
+    objects, count, shape_notes = _build(given, template, layers, network)
     carried, base, earlier_base = layers.carried, layers.base(template), earlier.base(template)
     manifest = names.FILE_HEADER + dump_documents(objects)
     changes = applied != checksum(manifest)
@@ -107,6 +106,7 @@ def plan_takeover(given: PlanInput, roster: K3sRoster) -> K3sPlan:
             ),
             *describe_followed(earlier_base if applied else template, base),
             *release_notes,
+            *shape_notes,
             *_service_notes(seen),
             *roster.notes(),
             *_corefile_notes(corefile),
@@ -131,7 +131,7 @@ def _undo_unmasks(seen: Observation, roster: K3sRoster, applied: str) -> bool:
     return is_as_k3s_left_it(seen) if applied else not addons.is_ours(seen.live.get(names.DEPLOYMENT))
 
 
-def _build(given: PlanInput, template: Objects, layers: Layers, network: Network) -> tuple[list[Obj], Count]:
+def _build(given: PlanInput, template: Objects, layers: Layers, network: Network) -> Built:
     try:
         return build_objects(given, template, layers, network)
     except DnsError as error:

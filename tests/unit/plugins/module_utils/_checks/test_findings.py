@@ -20,7 +20,7 @@ from unit.builders import (
     taint,
     unread,
 )
-from unit.faults import ALL, FAULTS, HEALTHY
+from unit.faults import ALL, FAULTS, HEALTHY, counting, crowded, kube_dns, logging
 from unit.sites import (
     COREFILE,
     LINEAR,
@@ -42,6 +42,8 @@ from unit.sites import (
     rolling,
     system,
 )
+
+pytestmark = pytest.mark.usefixtures("no_pause")
 
 STOCK = k3s().running("server1")
 ROOMY = {"resources": {"limits": {"memory": "512Mi"}}}
@@ -114,6 +116,17 @@ CASES = {
         "^Node agent1: .*It was denied",
     ),
     **{name: (diagnosis, words) for name, (diagnosis, _hop, words) in FAULTS.items()},
+    "earlier-errors": (
+        lambda: logging("[ERROR] plugin/file: no such zone", seconds_ago=300).diagnose(),
+        "have stopped. 1 time in coredns-0: plugin/file: no such zone",
+    ),
+    "search-list-misses": (lambda: counting(NXDOMAIN=7500, NOERROR=2500).diagnose(), "75% are misses.*ndots"),
+    "too-few-lookups": (
+        lambda: HEALTHY.diagnose(pods={node: {"path": {"samples": []}} for node in ALL}),
+        "Too few lookups went through the Service",
+    ),
+    "not-coredns": (lambda: kube_dns().audit(), "not CoreDNS: Deployment kube-system/kube-dns runs .*k8s-dns-kube-dns"),
+    "memory-tight": (lambda: crowded(HEALTHY, 800).audit(), "80,000 endpoints.*170Mi, which leaves little room"),
     "not-node-redundant": (STOCK.audit, "If server1 is lost, all lookups fail.*Run site.yml"),
     "single-node": (lambda: kubeadm(members(1, 0)).audit(), "Add a node"),
     "replicas-share-node": (lambda: HEALTHY.running("agent1", "agent1", "agent2").audit(), "^Node agent1: "),

@@ -90,7 +90,7 @@ def test_what_cannot_be_known_is_named_and_not_called_kubeadms(restoring):
     variables = PINNED | {"resources": {"limits": {"memory": "1Gi"}}}
     unknown = words(upgraded(variables, kubernetesVersion="v1.99.0").plan(restoring))
     assert AS_SET not in unknown
-    assert re.search(r"cannot be known for image, .*memory", unknown)
+    assert re.search(r"cannot be known for (env, )?image, .*memory", unknown)
     assert re.search(r"cannot be known for (?!image).*memory", words(upgraded(variables).plan(restoring)))
 
 

@@ -35,7 +35,7 @@ def test_another_implementation_reads_our_query(name, read):
 def test_records_are_read_past_an_alias(kind, record, text):
     query = encode_query("a.test", kind)
     found = decode_reply(query, reply(query, ("CNAME", "c.a.test."), (kind, record)))
-    assert found == ("NOERROR", [text], False, ("c.a.test.",))
+    assert found[:4] == ("NOERROR", [text], False, ("c.a.test.",))
 
 
 def test_a_reply_cut_at_any_byte_is_no_answer():

@@ -59,7 +59,8 @@ def test_the_users_overrides_come_before_the_catch_all():
 
 def test_a_tls_upstream_gets_its_port_and_name():
     assert server_blocks(render(upstreams=TWO_PROVIDERS[:1]))[".:53"]["forward . tls://192.0.2.1:853"] == {
-        "tls_servername dns1.example": {}
+        "max_concurrent 1000": {},
+        "tls_servername dns1.example": {},
     }
 
 

@@ -1,18 +1,22 @@
+import re
+
 import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import DnsError
-from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.monitoring import monitoring_objects
+from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.monitoring import Scraped, monitoring_objects
 from unit.alert_rules import SERVICE, metric_names, rule_file, rules
 from unit.builders import TEMPLATES
 
 
+def objects(port=9153, **parts):
+    return monitoring_objects(TEMPLATES, Scraped({**SERVICE, **parts}, port, 170 << 20), 2, True)
+
+
 def monitor(**parts):
-    return monitoring_objects(TEMPLATES, {**SERVICE, **parts}, 2, True)[0]["spec"]
+    return objects(**parts)[0]["spec"]
 
 
 def test_objects_are_named_alike():
-    found = [
-        (obj["apiVersion"], obj["kind"], obj["metadata"]) for obj in monitoring_objects(TEMPLATES, SERVICE, 2, True)
-    ]
+    found = [(obj["apiVersion"], obj["kind"], obj["metadata"]) for obj in objects()]
     metadata = {"name": "coredns-ha", "namespace": "kube-system"}
     assert found == [("monitoring.coreos.com/v1", kind, metadata) for kind in ("ServiceMonitor", "PrometheusRule")]
 
@@ -33,10 +37,23 @@ def test_metrics_port_is_found_under_any_name(port):
     assert monitor(spec={"ports": ports})["endpoints"][0]["port"] == "tcp-9153"
 
 
-@pytest.mark.parametrize("ports", [[{"name": "dns", "port": 53}], [{"port": 9153}]])
-def test_service_without_a_named_metrics_port_is_refused(ports):
-    with pytest.raises(DnsError, match=r"kube-dns has no named port 9153.*Add the port"):
-        monitor(spec={"ports": ports})
+@pytest.mark.parametrize(
+    ("found", "scraped"), [("10.42.0.5:53", "10.42.0.5:9253"), ("[fd00:42::5]:53", "[fd00:42::5]:9253")]
+)
+def test_a_service_without_a_metrics_port_leads_prometheus_to_the_pods_own(found, scraped):
+    (endpoint,) = monitor(port=9253, spec={"ports": [{"name": "udp-53", "port": 53}]})["endpoints"]
+    (rule,) = (each for each in endpoint["relabelings"] if each.get("targetLabel") == "__address__")
+    assert endpoint["port"] == "udp-53"
+    assert rule["replacement"].replace("${1}", re.fullmatch(rule["regex"], found)[1]) == scraped
+
+
+def test_a_corefile_without_metrics_is_refused():
+    with pytest.raises(DnsError, match=r"could not scrape CoreDNS.*prometheus :9153"):
+        monitor(port=None)
+
+
+def test_pods_without_a_limit_get_no_alert_on_it():
+    assert rules().keys() - rules(rule_file(limit=0)).keys() == {"ClusterDnsMemoryLow"}
 
 
 def test_targets_get_the_labels_that_the_rules_read():
@@ -59,4 +76,6 @@ def test_metrics_have_the_names_that_coredns_has_used_since_1_7():
         "coredns_dns_request_duration_seconds_count",
         "coredns_dns_responses_total",
         "coredns_reload_failed_total",
+        "go_memstats_heap_released_bytes",
+        "go_memstats_sys_bytes",
     }

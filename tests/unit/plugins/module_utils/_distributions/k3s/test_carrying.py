@@ -270,7 +270,7 @@ def test_an_edit_after_the_takeover_is_not_carried_even_where_nothing_was():
 def test_the_edits_that_a_run_repairs_are_listed_and_its_own_changes_are_not(variables):
     ours = lived_in().taken_over()
     ours = applied_by_k3s(ours, manifest=ours.takeover().desired(names.DEPLOYMENT))
-    drifted = with_edit(with_edit(ours, KEPT["memory"]), KEPT["host"])
+    drifted = with_edit(with_edit(ours, KEPT["memory"]._replace(value="100Mi")), KEPT["host"])
 
     def said(of):
         plan = of.takeover(**variables)
@@ -278,8 +278,21 @@ def test_the_edits_that_a_run_repairs_are_listed_and_its_own_changes_are_not(var
         return " ".join(plan.notes_on(differences, of.seen))
 
     assert said(ours) == ""
-    assert re.search(r"are replaced: the Corefile adds .*app.dev.example.*limits.memory 400Mi\.", said(drifted))
+    assert re.search(r"are replaced: the Corefile adds .*app.dev.example.*limits.memory 100Mi\.", said(drifted))
     assert "cpu" not in said(drifted)
+
+
+def test_a_memory_limit_that_was_raised_by_hand_since_the_takeover_stays():
+    ours = lived_in().taken_over()
+    ours = applied_by_k3s(ours, manifest=ours.takeover().desired(names.DEPLOYMENT))
+    assert KEPT["memory"].is_in(in_manifest(with_edit(ours, KEPT["memory"]).takeover()))
+
+
+def test_a_role_with_which_no_pod_can_start_is_not_carried():
+    stock = lived_in()
+    role = stock.seen.live[names.CLUSTER_ROLE]
+    broken = stock.seeing(live=stock.seen.live | {names.CLUSTER_ROLE: role | {"rules": role["rules"][:1]}})
+    assert broken.takeover().desired(names.CLUSTER_ROLE)["rules"] == role["rules"]
 
 
 def test_what_is_carried_outlasts_a_server_that_takes_the_objects_back():

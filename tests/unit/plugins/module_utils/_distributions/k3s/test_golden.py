@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._distributions.k3s import layout
 from ansible_collections.clusterdns.coredns.plugins.module_utils._distributions.k3s.manifest import render_template
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
+from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.merge import put
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import pod_spec_of
 from unit.builders import TEMPLATES, cluster, container, manifest_text, pod_spec
 from unit.role_files import ROLES
@@ -34,5 +35,6 @@ def test_the_template_holds_no_logic():
 def test_the_template_shows_the_pod_that_runs_without_variables():
     plan = cluster().takeover()
     shown = render_template(TEMPLATES, plan.network, container(plan)["image"])
-    assert pod_spec_of(shown[names.DEPLOYMENT]) == pod_spec(plan)
-    assert shown[names.CONFIG_MAP]["data"]["Corefile"] == plan.corefile
+    assert pod_spec_of(shown[names.DEPLOYMENT]) == put(pod_spec(plan), ["containers", {"name": "coredns"}, "env"], None)
+    bound = " {\n        max_concurrent 1000\n    }"
+    assert shown[names.CONFIG_MAP]["data"]["Corefile"] == plan.corefile.replace(bound, "")

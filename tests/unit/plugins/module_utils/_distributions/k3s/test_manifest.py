@@ -42,11 +42,11 @@ def test_the_pod_keeps_what_stock_gives(plan):
     assert desired(plan, names.DEPLOYMENT)["spec"]["selector"] == STOCK[names.DEPLOYMENT]["spec"]["selector"]
 
 
-def test_the_corefile_is_stocks_with_a_lameduck(plan):
+def test_the_corefile_is_stocks_with_a_lameduck_and_a_bound(plan):
     ours, stock = (
         statements(obj["data"]["Corefile"]) for obj in (desired(plan, names.CONFIG_MAP), STOCK[names.CONFIG_MAP])
     )
-    assert sorted(ours) == sorted([*stock, "lameduck 5s"])
+    assert sorted(ours) == sorted([*stock, "lameduck 5s", "max_concurrent 1000"])
 
 
 @pytest.mark.parametrize("mode", ["spread", "per_node"])

@@ -142,5 +142,5 @@ def test_an_operators_own_corefile_is_not_dropped_unasked():
     data = live[names.CONFIG_MAP]["data"]
     data["Corefile"] = data["Corefile"].replace("/etc/resolv.conf", "192.0.2.1")
     own = cluster_without_dns().seeing(live=live)
-    assert "forward . 192.0.2.1\n" in own.takeover().corefile
+    assert "forward . 192.0.2.1 {\n" in own.takeover().corefile
     assert own.takeover(upstreams="192.0.2.1").replicas == 7

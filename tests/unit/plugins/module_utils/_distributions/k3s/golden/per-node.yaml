@@ -77,7 +77,9 @@ data:
         loop
         reload
         import /etc/coredns/custom/*.override
-        forward . /etc/resolv.conf
+        forward . /etc/resolv.conf {
+            max_concurrent 1000
+        }
     }
     import /etc/coredns/custom/*.server
 kind: ConfigMap
@@ -163,7 +165,7 @@ spec:
   template:
     metadata:
       annotations:
-        clusterdns.coredns/corefile-sha256: "6a920346f061f8fa98dd412a0a885f1fe95976c4ca2b0f37cb5251aaf9b8d92a"
+        clusterdns.coredns/corefile-sha256: "870d19dc275f11fd1ecc4c1e8d2269c3920c68fb5b3035f16c0485b61d03c642"
       labels:
         k8s-app: kube-dns
     spec:
@@ -171,6 +173,12 @@ spec:
       - args:
         - "-conf"
         - /etc/coredns/Corefile
+        env:
+        - name: GOMEMLIMIT
+          valueFrom:
+            resourceFieldRef:
+              divisor: "1"
+              resource: limits.memory
         image: rancher/mirrored-coredns-coredns:1.12.3
         imagePullPolicy: IfNotPresent
         livenessProbe:
@@ -290,7 +298,7 @@ spec:
   template:
     metadata:
       annotations:
-        clusterdns.coredns/corefile-sha256: "6a920346f061f8fa98dd412a0a885f1fe95976c4ca2b0f37cb5251aaf9b8d92a"
+        clusterdns.coredns/corefile-sha256: "870d19dc275f11fd1ecc4c1e8d2269c3920c68fb5b3035f16c0485b61d03c642"
       labels:
         clusterdns.coredns/mode: per-node
         k8s-app: kube-dns
@@ -299,6 +307,12 @@ spec:
       - args:
         - "-conf"
         - /etc/coredns/Corefile
+        env:
+        - name: GOMEMLIMIT
+          valueFrom:
+            resourceFieldRef:
+              divisor: "1"
+              resource: limits.memory
         image: rancher/mirrored-coredns-coredns:1.12.3
         imagePullPolicy: IfNotPresent
         livenessProbe:
