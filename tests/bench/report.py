@@ -11,6 +11,7 @@ from bench.events import ENDPOINT_REMOVED, NOT_READY, REPLACED
 from bench.first_run import BASELINE, BASELINE_COMMIT, TODAY
 from bench.lagging_nodes import API_AWAY, STOPPED_PROXY
 from bench.layouts import DEFAULT, LAYOUTS, STOCK
+from bench.load import CROWDED, CROWDED_EVENTS, EMPTY
 from bench.results import Measurement, Results
 from bench.tables import ABSENT, Row
 from bench.targets import judge
@@ -31,6 +32,7 @@ _OTHER_EVENTS = {
     KUBEADM_PER_NODE: "Node loss on kubeadm, per node",
     NFTABLES: "Node loss with kube-proxy in nftables mode",
     EIGHT_NODES: "Node loss on three servers and five agents",
+    **{name: f"{title} with 150,000 endpoints" for name, title in CROWDED_EVENTS.items()},
 }
 _RUNS = {
     "takeover": "First run of `site.yml`",
@@ -38,6 +40,8 @@ _RUNS = {
     "no_change": "Run that changes nothing",
     "one_task": "Playbook of one `k8s_info` task",
     "diagnosis": "Diagnosis of a healthy cluster",
+    EMPTY: "Run that changes nothing, before the endpoints come",
+    CROWDED: "The same with 150,000 endpoints",
 }
 _Table = tuple[Row, Sequence[Row]]
 
@@ -52,6 +56,7 @@ def figures(results: Results, picture: str = "", earlier: str = "") -> str:
         table(*_layouts(results)),
         table(*_other_events(results)),
         table(*_pod_faults(results)),
+        table(*_throughput(results)),
         "### The course of a node loss",
         *([f"![Failed lookups over time after a node loss, for each layout]({picture})"] if picture else []),
         "Times are seconds after the cut. A dash marks what did not happen while the probe ran.",
@@ -82,6 +87,14 @@ def _pod_faults(results: Results) -> _Table:
         for each in (STOCK, DEFAULT)
     ]
     return ["On three nodes", *(f"A pod is {fault}" for fault in SIGNALS)], rows
+
+
+def _throughput(results: Results) -> _Table:
+    rows = [
+        [each.title, _spread(results, f"{each.name}.per_second", 0), _spread(results, f"{each.name}.p99", 1)]
+        for each in (STOCK, DEFAULT)
+    ]
+    return ["dnsperf from a pod", "Queries a second", "99th percentile, ms"], rows
 
 
 def _cell(event: Measurement | None) -> str:

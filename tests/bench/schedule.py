@@ -9,7 +9,7 @@ from typing import Any
 
 from lab import Lab
 
-from bench import availability, first_run, lagging_nodes, timing, unaware_upgrade
+from bench import availability, first_run, lagging_nodes, load, timing, unaware_upgrade
 from bench.interruption import pause, stop_other_threads, temporary_lab
 from bench.layouts import DEFAULT, KUBEADM, STOCK, THREE_REPLICAS
 from bench.results import Results
@@ -43,6 +43,7 @@ _ON_OWN_LABS: Sequence[tuple[Parts, Mapping[str, Any]]] = (
     ({availability.EIGHT_NODES: availability.on_eight_nodes}, {"agents": 5}),
     ({lagging_nodes.STOPPED_PROXY: lagging_nodes.stopped_proxy, lagging_nodes.API_AWAY: lagging_nodes.api_away}, {}),
     ({"agents": timing.agents}, {}),
+    ({"throughput": load.throughput, load.CROWDED: load.crowded}, {}),
 )
 
 _ON_MAIN_LAB = [*_ALONE_FIRST, _FIRST_RUN, *_OURS, *_ALONE_LAST]

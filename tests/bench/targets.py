@@ -8,7 +8,8 @@ from statistics import median
 from bench.availability import EIGHT_NODES, KUBEADM_PER_NODE, NFTABLES
 from bench.first_run import TODAY
 from bench.lagging_nodes import API_AWAY, STOPPED_PROXY
-from bench.layouts import DEFAULT, PER_NODE, THREE_REPLICAS
+from bench.layouts import DEFAULT, PER_NODE, STOCK, THREE_REPLICAS
+from bench.load import CROWDED, CROWDED_EVENTS, EMPTY
 from bench.results import Results
 from bench.timing import AGENTS_FIRST, FEW_AGENTS, FEW_NODES, MANY_AGENTS, MANY_NODES
 from bench.unaware_upgrade import HELD
@@ -44,7 +45,7 @@ def _targets() -> list[tuple[str, str, Judge]]:
     for layout in DEFAULT, THREE_REPLICAS, PER_NODE:
         suffix = layout.title.removeprefix("Ours")
         changes |= {f"{layout.name}.drain": f"Drain{suffix}", f"{layout.name}.rollout": f"Rollout{suffix}"}
-    scale = f"{MANY_NODES} Nodes against {FEW_NODES}"
+    scale, crowd = f"{MANY_NODES} Nodes against {FEW_NODES}", "150,000 endpoints"
     return [
         ("Node loss, by default", "0 failed", partial(_none_failed, "default.loss")),
         ("Node loss on eight nodes, by default", "0 failed", partial(_none_failed, EIGHT_NODES)),
@@ -65,7 +66,7 @@ def _targets() -> list[tuple[str, str, Judge]]:
             "at most twice one `k8s_info` task",
             partial(_time_ratio, "no_change", "one_task", 2),
         ),
-        ("A diagnosis", "no longer than a first run", partial(_time_ratio, "diagnosis", "takeover", 1)),
+        ("A diagnosis", "at most 30 s", partial(_at_most, "diagnosis.seconds", 30, "{:.1f} s")),
         (
             f"{MANY_AGENTS} agents against {FEW_AGENTS}",
             "at most 6 times the time",
@@ -78,7 +79,13 @@ def _targets() -> list[tuple[str, str, Judge]]:
         ),
         (scale, "the same number of API requests", _same_requests),
         (scale, "at most twice the time", partial(_time_ratio, _MANY, _FEW, 2)),
-        (f"{MANY_NODES} Nodes", "under 300 MB", _memory),
+        (f"{MANY_NODES} Nodes", "under 300 MB", partial(_memory, _MANY)),
+        *((f"{title} with {crowd}", "0 lost", partial(_none_lost, name)) for name, title in CROWDED_EVENTS.items()),
+        (crowd, "no pod killed", partial(_at_most, f"{CROWDED}.kills", 0, "{:.0f}")),
+        (crowd, "under 300 MB", partial(_memory, CROWDED)),
+        (f"{crowd} against none", "at most twice the time", partial(_time_ratio, CROWDED, EMPTY, 2)),
+        ("dnsperf, ours against stock", "no lower rate", partial(_no_worse, "per_second", 1)),
+        ("dnsperf, ours against stock", "no higher 99th percentile", partial(_no_worse, "p99", -1)),
     ]
 
 
@@ -131,12 +138,22 @@ def _time_ratio(name: str, yardstick: str, limit: float, results: Results) -> tu
     return f"{ratio:.2f} times", ratio <= limit
 
 
+def _at_most(name: str, limit: float, form: str, results: Results) -> tuple[str, bool]:
+    worst = max(results.samples[name])
+    return form.format(worst), worst <= limit
+
+
+def _no_worse(figure: str, sign: int, results: Results) -> tuple[str, bool]:
+    ours, stock = (median(results.samples[f"{each.name}.{figure}"]) for each in (DEFAULT, STOCK))
+    return f"{ours / stock:.2f} times", sign * (ours - stock) >= 0
+
+
 def _same_requests(results: Results) -> tuple[str, bool]:
     many, few = (sorted(set(results.samples[f"{size}.requests"])) for size in (_MANY, _FEW))
     return " against ".join(" or ".join(f"{count:g}" for count in counts) for counts in (many, few)), many == few
 
 
-def _memory(results: Results) -> tuple[str, bool]:
+def _memory(name: str, results: Results) -> tuple[str, bool]:
     # Sampling can miss a short peak, which the high-water mark of the largest process still shows.
-    megabytes = max(*results.samples[f"{_MANY}.megabytes"], *results.samples[f"{_MANY}.largest_process_megabytes"])
+    megabytes = max(*results.samples[f"{name}.megabytes"], *results.samples[f"{name}.largest_process_megabytes"])
     return f"{megabytes:.0f} MB", 0 < megabytes < 300

@@ -18,25 +18,25 @@ FEW_NODES, MANY_NODES = 50, 500
 FEW_AGENTS, MANY_AGENTS = 2, 300
 AGENTS_FIRST = "agents_first"
 _PAIRS = 5
-_RUNS_PER_SIZE = 3
+RUNS_PER_SIZE = 3
 
 
 def no_change(lab: Lab, results: Results) -> None:
     DEFAULT.establish(lab)
     run_playbook(lab, ONE_TASK)  # Fills the client's discovery cache, as the first run has done for site.yml.
-    pairs = [(_idle_run(lab), run_playbook(lab, ONE_TASK).seconds) for _ in range(_PAIRS)]
+    pairs = [(idle_run(lab), run_playbook(lab, ONE_TASK).seconds) for _ in range(_PAIRS)]
     results.add_samples("no_change.seconds", [site for site, _ in pairs])
     results.add_samples("one_task.seconds", [one_task for _, one_task in pairs])
 
 
 def diagnosis(lab: Lab, results: Results) -> None:
     DEFAULT.establish(lab)
-    results.add_samples("diagnosis.seconds", [run_playbook(lab, DIAGNOSE).seconds for _ in range(_RUNS_PER_SIZE)])
+    results.add_samples("diagnosis.seconds", [run_playbook(lab, DIAGNOSE).seconds for _ in range(RUNS_PER_SIZE)])
 
 
 def agents(lab: Lab, results: Results) -> None:
     DEFAULT.establish(lab)
-    results.add_samples(f"agents_{FEW_AGENTS}.seconds", [_idle_run(lab) for _ in range(_RUNS_PER_SIZE)])
+    results.add_samples(f"agents_{FEW_AGENTS}.seconds", [idle_run(lab) for _ in range(RUNS_PER_SIZE)])
     fake_nodes.grow_to(lab, len(lab.servers) + MANY_AGENTS)
     with tempfile.TemporaryDirectory() as directory:
         (further := Path(directory, "agents.ini")).write_text(fake_nodes.as_inventory(lab))
@@ -45,7 +45,7 @@ def agents(lab: Lab, results: Results) -> None:
         run_playbook(lab)
         backwards = write_play(directory, **yaml.safe_load(SITE.read_text())[0], order="reverse_inventory")
         for name, playbook in (f"agents_{MANY_AGENTS}", SITE), (AGENTS_FIRST, backwards):
-            seconds = [_idle_run(lab, environment=environment, playbook=playbook) for _ in range(_RUNS_PER_SIZE)]
+            seconds = [idle_run(lab, environment=environment, playbook=playbook) for _ in range(RUNS_PER_SIZE)]
             results.add_samples(f"{name}.seconds", seconds)
 
 
@@ -55,8 +55,8 @@ def scale(lab: Lab, results: Results) -> None:
         fake_nodes.grow_to(lab, total)
         run_playbook(lab)  # It may have something to do about the new Nodes. The runs that count may not.
         memory = PeakMemory()
-        _idle_run(lab, memory.sample)  # Sampling costs time, so this run is not among the timed ones.
-        seconds, requests = zip(*(_counted_run(lab) for _ in range(_RUNS_PER_SIZE)), strict=True)
+        idle_run(lab, memory.sample)  # Sampling costs time, so this run is not among the timed ones.
+        seconds, requests = zip(*(_counted_run(lab) for _ in range(RUNS_PER_SIZE)), strict=True)
         results.add_samples(f"nodes_{total}.node_kilobytes", [fake_nodes.verify(lab, total)])
         results.add_samples(f"nodes_{total}.seconds", list(seconds))
         results.add_samples(f"nodes_{total}.requests", list(requests))
@@ -64,7 +64,7 @@ def scale(lab: Lab, results: Results) -> None:
         results.add_samples(f"nodes_{total}.largest_process_megabytes", [memory.largest])
 
 
-def _idle_run(
+def idle_run(
     lab: Lab,
     watch: Callable[[int], object] = lambda _: None,
     environment: Mapping[str, str] | None = None,
@@ -80,7 +80,7 @@ def _idle_run(
 
 def _counted_run(lab: Lab) -> tuple[float, int]:
     earlier = {event["auditID"] for event in lab.api_requests()}
-    seconds = _idle_run(lab)
+    seconds = idle_run(lab)
     requests = sum(event["auditID"] not in earlier for event in lab.api_requests())
     if not requests:
         raise LabError("the audit log holds no request of the run's user, so it counts the wrong one")

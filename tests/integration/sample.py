@@ -14,6 +14,7 @@ FILES = [
     "diagnosis",
     "causes",
     "memory_and_load",
+    "diagnosis_elsewhere",
     "watched_rollouts",
     "drill",
     "interference",

@@ -1,31 +1,14 @@
 """A HorizontalPodAutoscaler on k3s, and the monitoring objects. The lab has no metrics API and no Prometheus."""
 
 import pytest
-from lab.kube import SYSTEM, has_condition
-from lab.waiting import wait_for
+from lab.kube import SYSTEM
 from unit.alert_rules import metric_names
 
+from integration.planting import define_monitoring_types
 from integration.scaling import bounds, never_below
 
 SHAPE = {"servers": 2, "agents": 0}
 pytestmark = pytest.mark.usefixtures("lab")
-
-DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
-
-
-def define_monitoring_types(api):
-    """Stand-ins for the Prometheus Operator's, without their schemas."""
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    for kind in ("ServiceMonitor", "PrometheusRule"):
-        name = f"{kind.lower()}s.monitoring.coreos.com"
-        spec = {
-            "group": "monitoring.coreos.com",
-            "scope": "Namespaced",
-            "names": {"kind": kind, "plural": f"{kind.lower()}s"},
-            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
-        }
-        api.create(DEFINITIONS, {"metadata": {"name": name}, "spec": spec})
-        wait_for(lambda name=name: has_condition(api.get(f"{DEFINITIONS}/{name}"), "Established"), name)
 
 
 def test_missing_monitoring_types_are_a_note(run):

@@ -2,10 +2,8 @@
 
 import pytest
 from lab.kube import SYSTEM
-from lab.waiting import wait_for
 
-from integration.audits import assert_sound, audit, diagnose, sole_fault
-from integration.planting import resolv_conf_on
+from integration.audits import audit
 from integration.playbooks import ALL_IS_BACK
 
 SHAPE = {"flavour": "kubeadm", "servers": 3, "agents": 0}

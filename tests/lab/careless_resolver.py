@@ -36,5 +36,6 @@ class _Stream(socketserver.StreamRequestHandler):
 
 if __name__ == "__main__":
     socketserver.TCPServer.allow_reuse_address = True
+    socketserver.TCPServer.request_queue_size = 128
     threading.Thread(target=socketserver.ThreadingTCPServer((sys.argv[1], 53), _Stream).serve_forever).start()
     socketserver.UDPServer((sys.argv[1], 53), _Datagram).serve_forever()

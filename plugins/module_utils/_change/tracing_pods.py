@@ -6,13 +6,13 @@ import contextlib
 import functools
 import random
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._common.errors import DnsError
 from .._common.threads import side_by_side
-from .._dns.client import MOST_TRIES, Question, look_up
+from .._dns.client import MOST_TRIES, Question, Send, look_up
 from .._dns.metrics import MARKED_TYPE, METRICS_PORT, by_upstream
 from .._dns.prober import Sender, probe
 from .._dns.resolvers import joined
@@ -29,7 +29,7 @@ from .._dns.results import (
     route_to,
     tally,
 )
-from .._dns.sampling import fresh_question, take_samples
+from .._dns.sampling import fresh_question, sampler, take_samples
 from .._dns.search_list import examine_search_list, search_domains
 from .._dns.wire import Reply
 from .._kube.objects import Obj
@@ -49,14 +49,12 @@ from .probe_pods import ProbePods
 
 REPEATS = 24
 _MOST_REMOTE_REPLICAS = _MOST_RESOLVERS = 8
-_LEAST_LOST_REPLIES = 3
+_LEAST_LOST_REPLIES = _MOST_NAMES = 3
 _SEARCH_PORT, _FIRST_HOP_PORT, _FIRST_RESOLVER_PORT = SELF_PORT + 20, SELF_PORT + 21, SELF_PORT + 80
 # The port that tries once is this far above the one that tries again.
 _ONCE = 100
 # The pod's own resolver, over UDP.
 _OWN = routes(())[0]
-# A connection takes its queries in turn, and each that is lost holds it up for two seconds. So it ends after a few.
-_PER_CONNECTION, _MOST_LOSSES = 12, 3
 # The pod itself tells of a loss, so this need only be longer than the way through a busy API takes.
 _PATIENCE_SECONDS = 6
 # Queries are timed inside the pod, so that the way through the API does not count.
@@ -108,7 +106,7 @@ class TracingPods(ProbePods):
     def _probe(self, node: str, sender: Sender, questions: Sequence[Question], domains: Sequence[str]) -> Result:
         probed = probe(sender, self._cluster, self._routes(node), questions, udp_first=True)
         checks, _repeats, working = probed
-        once = Sender(functools.partial(self._ask_once, node), sender.most_at_once, _PER_CONNECTION)
+        once = sampler(functools.partial(self._once, node), sender.most_at_once)
         # With no cache in between, the pod's resolver is the Service.
         sampled = [each for each in working if each.kind != "service_address" or self._network.has_cache]
         fresh = fresh_question(self._network.domain)
@@ -125,27 +123,31 @@ class TracingPods(ProbePods):
             "lost_replies": is_harmed
             and any(each.replica_node == node for each in working)
             and self._loses_replies(node),
-            **(self._search(node, domains, checks) if _OWN in working else {}),
+            **(self._search(node, domains, checks) if _OWN in working and 2 * losses(tries) < len(tries) else {}),
         }
         return {**tally(node, checks, tries), "path": path}
 
-    def _ask_once(self, node: str, route: Route, questions: Sequence[Question]) -> list[Check]:
-        checks: list[Check] = []
+    @contextlib.contextmanager
+    def _once(self, node: str, route: Route) -> Iterator[Send]:
         with connected(self._api, self.ref(node), route.port + _ONCE, _PATIENCE_SECONDS) as send:
-            while len(checks) < len(questions) and losses(checks) < _MOST_LOSSES:
-                error = look_up(send, questions[len(checks)], 1)["error"]
-                checks.append(Check(route, questions[len(checks)], "no answer" if error == NO_ANSWER else error))
-        return checks
+
+            def send_once(question: Question) -> Reply:
+                if (reply := send(question)).rcode == NO_ANSWER:
+                    raise TimeoutError("no answer")
+                return reply
+
+            yield send_once
 
     def _ask_resolvers(self, node: str, checks: Sequence[Check]) -> dict[str, Obj]:
         """For the names that have failed. It is over TCP, which shows the size of any answer."""
         failed = {each.question.key: replace(each.question, search=()) for each in checks if each.error}
         outcomes = {}
         for route in self._resolver_routes:
-            for key in [key for key in self.resolvers[route.server] if key in failed][:_MOST_LOSSES]:
-                outcome = look_up(functools.partial(self._send, node, route.port + _ONCE), failed[key], 1)
+            for key in [key for key in self.resolvers[route.server] if key in failed][:_MOST_NAMES]:
+                with self._once(node, route) as send:
+                    outcome = look_up(send, failed[key], 1)
                 # A policy may keep this pod from a resolver that the replicas reach.
-                if outcome["rcode"] not in ("", NO_ANSWER):
+                if outcome["rcode"]:
                     outcomes[f"{route.server} {key}"] = outcome | {"address": route.server, "key": key}
         return outcomes
 

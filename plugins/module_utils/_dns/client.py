@@ -60,6 +60,9 @@ class Question:
         return ""
 
 
+Send = Callable[[Question], Reply]
+
+
 def ask_over_stream(connection: socket.socket, question: Question, timeout: float) -> Reply:
     query = encode_query(question.name, question.type)
     connection.settimeout(timeout)
@@ -82,7 +85,7 @@ def ask(server: str, protocol: str, question: Question, timeout: float = 1.0, po
         return ask_over_stream(connection, question, timeout)
 
 
-def look_up(send: Callable[[Question], Reply], question: Question, tries: int, pause: float = 0.0) -> dict[str, Any]:
+def look_up(send: Send, question: Question, tries: int, pause: float = 0.0) -> dict[str, Any]:
     """Try until the answer is right. `error` is empty if it was."""
     if question.name.startswith("*."):
         label = secrets.token_hex(6)
@@ -111,7 +114,7 @@ def look_up(send: Callable[[Question], Reply], question: Question, tries: int, p
     return outcome
 
 
-def _resolve(send: Callable[[Question], Reply], question: Question) -> tuple[Reply, str]:
+def _resolve(send: Send, question: Question) -> tuple[Reply, str]:
     """The reply that a pod's resolver would take, and what is wrong with it."""
     for name in (*(f"{question.name}.{suffix}" for suffix in question.search), question.name):
         if (reply := send(replace(question, name=name))).answers:

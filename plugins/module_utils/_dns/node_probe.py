@@ -12,10 +12,10 @@ from .host_addresses import own_node
 from .locality import QUERIES, are_counted, locality, marked_question
 from .metrics import fetch_metrics, marked_queries
 from .node_path import examine
-from .prober import DIRECT, DIRECT_ONCE, DIRECT_SAMPLER, probe
+from .prober import DIRECT, DIRECT_ONCE, probe
 from .resolvers import read_resolvers, read_search_domains
 from .results import Attempt, Check, PathFacts, ProbeRequest, replica_route, route_to, tally
-from .sampling import fresh_question, take_samples
+from .sampling import directly, fresh_question, sampler, take_samples
 from .senders import busiest_senders
 from .stale_replicas import stale_replicas
 
@@ -56,7 +56,7 @@ def probe_node(request: ProbeRequest) -> Attempt:
     measurable = request["same_node_routing"] and local and remote and service == services[0]
     facts: PathFacts = {}
     if path:
-        samples, tries = take_samples(DIRECT_SAMPLER, probed, fresh_question(request["domain"]), path["zones"])
+        samples, tries = take_samples(sampler(directly, 64), probed, fresh_question(request["domain"]), path["zones"])
         repeats += tries
         facts = examine(path, request["domain"], cluster, node, bool(local), service, checks)
         facts.update({"samples": samples, "senders": senders})

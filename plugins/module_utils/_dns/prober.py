@@ -67,12 +67,9 @@ def probe(
     return Probed(checks, repeats, working)
 
 
-def _send_directly(
-    route: Route, questions: Sequence[Question], tries: int = MOST_TRIES, timeout: float = 1
-) -> list[Check]:
+def _send_directly(route: Route, questions: Sequence[Question], tries: int = MOST_TRIES) -> list[Check]:
     (question,) = questions
-    send = functools.partial(ask, route.server, route.protocol, port=route.port, timeout=timeout)
-    outcome = look_up(send, question, tries, pause=0.3)
+    outcome = look_up(functools.partial(ask, route.server, route.protocol, port=route.port), question, tries, pause=0.3)
     # An upstream may well need more than the second that a try waits, so only the cluster's own name counts.
     retried = outcome["failed_tries"] > 0 and question.kind in ("service", "cache", "replica") and not question.about
     return [Check(route, question, outcome["error"], retried)]
@@ -80,5 +77,3 @@ def _send_directly(
 
 DIRECT = Sender(_send_directly, most_at_once=128)
 DIRECT_ONCE = DIRECT._replace(send=functools.partial(_send_directly, tries=1))
-# It waits a little less than CoreDNS, which hides a loss by asking its resolver again after two seconds.
-DIRECT_SAMPLER = Sender(functools.partial(_send_directly, tries=1, timeout=1.9), most_at_once=32)

@@ -17,7 +17,7 @@ class Replica(TypedDict):
     started: float
 
 
-# For each zone, a question that any living resolver of it answers, and how many fresh ones an asker sends.
+# For each zone, a question that any living resolver of it answers, and by protocol how many fresh ones to send.
 SampleRequest = Sequence[Sequence[Any]]
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
-from .client import Question
+from .client import Question, Send, ask, look_up
 from .prober import Probed, Sender
 from .results import Check, Route, Sample, SampleRequest, losses
 
@@ -12,12 +14,33 @@ from .results import Check, Route, Sample, SampleRequest, losses
 ENOUGH = 44
 SAMPLES = 48
 _PER_REPLICA = 24
+_IN_TURN, _MOST_LOSSES = 12, 3
 _ON_THE_WAY = ("service", "service_address")
 
 
 def fresh_question(domain: str) -> Question:
     """No cache has it, so it goes all the way to a replica, as the first steps of a pod's search list do."""
     return Question(f"*.invalid.svc.{domain}", rcodes=("NOERROR", "NXDOMAIN"), kind="service")
+
+
+def sampler(connect: Callable[[Route], AbstractContextManager[Send]], most_at_once: int) -> Sender:
+    """Few queries are under way at once, since a small resolver takes only a few connections."""
+
+    def in_turn(route: Route, questions: Sequence[Question]) -> list[Check]:
+        checks: list[Check] = []
+        with connect(route) as send:
+            # Each that is lost holds the others up for two seconds, and a few are evidence enough.
+            while len(checks) < len(questions) and losses(checks) < _MOST_LOSSES:
+                question = questions[len(checks)]
+                checks.append(Check(route, question, look_up(send, question, 1)["error"]))
+        return checks
+
+    return Sender(in_turn, most_at_once, _IN_TURN)
+
+
+def directly(route: Route) -> AbstractContextManager[Send]:
+    """It waits a little less than CoreDNS, which hides a loss by asking its resolver again after two seconds."""
+    return nullcontext(functools.partial(ask, route.server, route.protocol, port=route.port, timeout=1.9))
 
 
 def take_samples(
@@ -28,11 +51,15 @@ def take_samples(
     Also returns the tries on the asker's usual way.
     """
     usual = [route for route in probed.working if route.kind == "service"]
-    failed = {(each.route, each.question.key) for each in probed.checks if each.error}
+    failed = {(each.route.protocol, each.question.key) for each in probed.checks if each.error}
     jobs = [(route, [fresh] * SAMPLES) for route in probed.working if route.kind in _ON_THE_WAY]
     for route in {each.protocol: each for each in reversed(usual)}.values():
-        questions = ((Question(**each), count) for each, count in zones)
-        jobs += [(route, [each] * count) for each, count in questions if (route, each.key) not in failed]
+        questions = ((Question(**each), counts) for each, counts in zones)
+        jobs += [
+            (route, [each] * counts[route.protocol])
+            for each, counts in questions
+            if (route.protocol, each.key) not in failed
+        ]
     tries = once.ask(jobs)
     to_service = [each for each in tries if each.question == fresh]
     earlier = [each for each in (*probed.checks, *probed.repeats) if each.question.kind in _ON_THE_WAY]
@@ -45,7 +72,7 @@ def take_samples(
 def _counted(tries: Sequence[Check], fresh: Question) -> list[Sample]:
     groups: dict[tuple[str, str, str], list[Check]] = {}
     for each in tries:
-        route: Route = each.route
+        route = each.route
         way = route.kind if each.question == fresh else each.question.key
         groups.setdefault((way, route.protocol, route.replica_node), []).append(each)
     return [

@@ -7,13 +7,12 @@ takes an NXDOMAIN for either type to mean that the name does not exist.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .._common.threads import side_by_side
-from .client import MOST_TRIES, Question, look_up
+from .client import MOST_TRIES, Question, Send, look_up
 from .results import Check, PathFacts, Stumble
-from .wire import Reply
 
 # No resolver has this name, so only a wildcard can answer for it below a search domain.
 UNKNOWN_NAME = "invalid"
@@ -22,8 +21,6 @@ NDOTS = 5
 _MOST_NAMES = 6
 _ANSWERED = ("NOERROR", "NXDOMAIN")
 NO_RECORDS, NO_SUCH_NAME = "NOERROR with no record", "NXDOMAIN"
-
-Send = Callable[[Question], Reply]
 
 
 def search_domains(namespace: str, domain: str) -> list[str]:
@@ -40,6 +37,8 @@ def examine_search_list(send: Send, domains: Sequence[str], checks: Sequence[Che
         [*(f"{name}.{domain}" for domain in domains if name.count(".") < NDOTS), name]
         for name in [each for each in dict.fromkeys(names) if each not in failed][:_MOST_NAMES]
     ]
+    # Some resolvers drop every query for AAAA.
+    walks += [[name] for name in {each.question.name for each in checks if each.question.kind == "outside"} - failed]
     unknown = [[f"*.{UNKNOWN_NAME}.{domain}"] for domain in domains]
     found = side_by_side((functools.partial(_walk, send, each) for each in (*unknown, *walks)), 8)
     return {
@@ -49,18 +48,24 @@ def examine_search_list(send: Send, domains: Sequence[str], checks: Sequence[Che
 
 
 def _walk(send: Send, steps: Sequence[str]) -> tuple[list[str], Stumble | None]:
-    """The addresses, or the first step at which a resolver would stop or stall without them."""
+    """The first addresses on the way, and the step at which a resolver would stop or stall without any."""
+    found: list[str] = []
+    denied: Stumble | None = None
     for name in (each for each in steps if len(each) < 240):
         four = _ask(send, name, "A")
         six = four if four["error"] else _ask(send, name, "AAAA")
+        found = found or four["answers"]
         if six["error"]:
-            return [], {"name": name, "type": "A" if four["error"] else "AAAA", "reply": six["error"]}
+            return found, {"name": name, "type": "A" if four["error"] else "AAAA", "reply": six["error"]}
+        if NO_SUCH_NAME not in (four["rcode"], six["rcode"]):
+            return found, None if four["answers"] or six["answers"] else {
+                "name": name,
+                "type": "A",
+                "reply": NO_RECORDS,
+            }
         if four["answers"]:
-            is_denied = six["rcode"] == NO_SUCH_NAME
-            return four["answers"], {"name": name, "type": "AAAA", "reply": NO_SUCH_NAME} if is_denied else None
-        if four["rcode"] != NO_SUCH_NAME:
-            return [], None if six["answers"] else {"name": name, "type": "A", "reply": NO_RECORDS}
-    return [], None
+            denied = {"name": name, "type": "AAAA", "reply": NO_SUCH_NAME}
+    return found, denied
 
 
 def _ask(send: Send, name: str, record_type: str) -> dict[str, Any]:

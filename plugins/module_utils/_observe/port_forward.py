@@ -8,7 +8,7 @@ import http.client
 from collections.abc import Callable, Iterator, Sequence
 
 from .._common.errors import DnsError
-from .._dns.client import Question, ask_over_stream, cluster_question, look_up
+from .._dns.client import Question, Send, ask_over_stream, cluster_question, look_up
 from .._dns.prober import Sender, probe
 from .._dns.results import Attempt, Check, ProbeRequest, Route, replica_route, tally
 from .._dns.wire import Reply
@@ -27,7 +27,7 @@ _QUESTIONS_PER_CONNECTION = 8
 
 
 @contextlib.contextmanager
-def connected(api: Api, pod: Ref, port: int, timeout: float = TIMEOUT_SECONDS) -> Iterator[Callable[[Question], Reply]]:
+def connected(api: Api, pod: Ref, port: int, timeout: float = TIMEOUT_SECONDS) -> Iterator[Send]:
     """A way to send queries, also from several threads. A connection is used again unless a query has failed on it."""
     with contextlib.ExitStack() as tunnels:
         # The first is opened now, so that this does not count as a query's time.

@@ -159,8 +159,14 @@ def _first_look(api: Api, run: Run, evidence: Evidence) -> Views | None:
 def _zones(evidence: Evidence, askers: int, outside: int) -> SampleRequest:
     """The askers share the fresh names of a zone, since a resolver may limit how many it takes."""
     questions = {each["zone"]: each["questions"][0] for each in evidence.upstreams}
-    totals = {zone: outside if zone == "." else SAMPLES for zone in sorted(questions)[:_MOST_SAMPLED_ZONES]}
-    return [(questions[zone], min(SAMPLES, math.ceil(total / max(askers, 1)))) for zone, total in totals.items()]
+
+    def share(total: int) -> int:
+        return min(SAMPLES, math.ceil(total / max(askers, 1)))
+
+    return [
+        (questions[zone], {"udp": share(outside if zone == "." else SAMPLES), "tcp": share(SAMPLES)})
+        for zone in sorted(questions, key=lambda zone: zone != ".")[:_MOST_SAMPLED_ZONES]
+    ]
 
 
 def _resolvers(evidence: Evidence) -> dict[str, set[str]]:

@@ -9,8 +9,8 @@ from ..._kube.objects import Obj, dig
 from ..finding import as_nodes, finding
 from .evidence import REPLICA, Cause, Trail
 
-# With this share of its limit, a pod is held back in most of the kernel's periods.
-_THROTTLED_SHARE = 0.75
+# Of its limit. A pod that uses the first is held back in most of the kernel's periods, and one with the second in some.
+_THROTTLED_SHARE, _STRAINED_SHARE = 0.9, 0.6
 # Queries a second. A search list alone makes up to 83% of them NXDOMAIN: five misses for each name that is found.
 _BUSY_RATE, _HEAVY_RATE = 100, 1000
 _FLOOD_SHARE, _MISS_SHARE = 0.9, 0.5
@@ -37,16 +37,14 @@ def miss_share(load: Obj) -> float:
 
 def throttled(trail: Trail) -> Iterator[Cause]:
     """Our own queries count only if they were slow, since they come faster than a small cluster's."""
-    spans = ("load", "traffic") if trail.lossy or trail.slow else ("load",)
+    spans, share = (
+        (("load", "traffic"), _STRAINED_SHARE) if trail.lossy or trail.slow else (("load",), _THROTTLED_SHARE)
+    )
     used = {
         name: max((each[span]["cpu"] / each[span]["time"] for span in spans if each[span]), default=0)
         for name, each in trail.evidence.replicas.items()
     }
-    held = {
-        name: each
-        for name, each in trail.evidence.replicas.items()
-        if used[name] >= _THROTTLED_SHARE * each["cpu_limit"] > 0
-    }
+    held = {name: each for name, each in trail.evidence.replicas.items() if used[name] >= share * each["cpu_limit"] > 0}
     if held:
         _explain_delays(trail, held)
         lines = (

@@ -21,7 +21,7 @@ _EFFECTS = {
     NO_SUCH_NAME: "The name has an IPv4 address, but musl, the resolver of Alpine images, then finds none",
 }
 _STALLS = (
-    "That step of the search list fails the lookup with musl, the resolver of Alpine images, and delays it with glibc"
+    "A pod asks so too. That fails or delays its lookup with musl, the resolver of Alpine images, and may with glibc"
 )
 
 
@@ -115,12 +115,16 @@ def search_steps(trail: Trail) -> Iterator[Cause]:
         for each in result["path"].get("stumbles", []) if is_given else ():
             if effect := _EFFECTS.get(each["reply"], "" if is_known else _STALLS):
                 nodes.add(result["node"])
-                name = each["name"].replace(f"*.{UNKNOWN_NAME}.", "any name below ")
+                name = (
+                    each["name"]
+                    .replace(f"*.{UNKNOWN_NAME}.", "any name below ")
+                    .replace(f"*.{UNKNOWN_NAME}", "an outside name")
+                )
                 lines[effect] = min(lines.get(effect, "~"), f"the {each['type']} query for {name} gets {each['reply']}")
     if nodes:
         message = sentences(*(f"On {listing(nodes)}, {line}. {effect}" for effect, line in lines.items()))
         remedy = (
-            "Have that zone's server answer NXDOMAIN for a name that it lacks, and only for such a name. Or take a "
+            "Have that name's server answer both A and AAAA, with NXDOMAIN only for a name that it lacks. Or take a "
             "search domain out of the nodes' resolv.conf, and replace the pods."
         )
         yield Cause(POD, finding("search-step-failing", as_nodes(nodes), message, remedy))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 
 from ..._common.text import listing, sentences
@@ -10,6 +11,7 @@ from ..._observe.probing import THROUGH_API
 from .. import verdict
 from ..finding import as_nodes, finding
 from ..queries import symptom
+from ..verdict import Failure
 from .evidence import REPLICA, Cause, Trail
 
 _MOST_SERVFAIL_SHARE = 0.1
@@ -21,6 +23,8 @@ def none_ready(trail: Trail) -> Iterator[Cause]:
     if any(each["ready"] for each in evidence.replicas.values()):
         return
     trail.explain_every_way()
+    # A pod that crashes may answer for a moment.
+    trail.explain(lambda _each: True)
     if status.wanted:
         reason, remedy = status.obstacle, "Mend what keeps that pod from getting ready."
     else:
@@ -46,7 +50,18 @@ def views(trail: Trail) -> Iterator[Cause]:
     evidence = trail.evidence
     if not (stale := evidence.stale_views):
         return
-    trail.explain(lambda each: each.kind in ("expected", "logged") and each.key not in trail.forwarded_keys)
+    wrong = " ".join(each for found in stale.values() for each in found)
+    failing = Counter(key for key, _asker in {(each.key, each.asker) for each in trail.unexplained})
+
+    def is_of_the_cluster(each: Failure) -> bool:
+        """A short name is not forwarded if the search list finds it first."""
+        return (
+            each.key not in trail.forwarded_keys
+            or f" {each.key.split()[0]}." in wrong
+            or failing[each.key] < len(trail.askers)
+        )
+
+    trail.explain(lambda each: each.kind == "expected" and is_of_the_cluster(each))
     if not evidence.denial:
         logged = [each["error"] for name in stale for each in evidence.replicas[name]["errors"] if not each["query"]]
         message = sentences(*_stale_lines(trail), *(f"The log has: {each}" for each in logged[:1]))
