@@ -10,6 +10,7 @@ from lab import LabError
 from bench.availability import EIGHT_NODES, KUBEADM_PER_NODE, NFTABLES
 from bench.lagging_nodes import API_AWAY, STOPPED_PROXY
 from bench.layouts import LAYOUTS
+from bench.load import CROWDED_EVENTS
 from bench.publishing import DOCS, PAGE, PICTURE, publish
 from bench.results import Measurement, NodeLookups, Results
 from bench.schedule import PARTS
@@ -28,7 +29,13 @@ SAMPLES: dict[str, list[float]] = {
     "first_run.today.failed": [3, 0, 1],
     "first_run.today.lost": [0, 0, 0],
     "no_change.seconds": [3, 4, 99],
-    "diagnosis.seconds": [89.9],
+    "diagnosis.seconds": [30],
+    "empty.seconds": [4],
+    "crowded.seconds": [8],
+    "crowded.kills": [0],
+    "crowded.megabytes": [299],
+    "crowded.largest_process_megabytes": [100],
+    **{f"{layout}.{figure}": [10] for layout in ("stock", "default") for figure in ("per_second", "p99")},
     "agents_2.seconds": [4],
     "agents_300.seconds": [24],
     "agents_first.seconds": [24],
@@ -57,7 +64,7 @@ def results(tmp_path: Path) -> Results:
     changes = [f"{layout.name}.{change}" for layout in LAYOUTS for change in ("drain", "rollout")]
     results.events = dict.fromkeys([*changes, "takeover", "mode_there", "mode_back"], event(failed=6))
     results.events |= dict.fromkeys(["default.loss", "per_node.loss", "second_loss", HELD, KUBEADM_PER_NODE], event())
-    results.events |= dict.fromkeys([NFTABLES, EIGHT_NODES, STOPPED_PROXY, API_AWAY], event())
+    results.events |= dict.fromkeys([NFTABLES, EIGHT_NODES, STOPPED_PROXY, API_AWAY, *CROWDED_EVENTS], event())
     results.events |= {"stock.loss": event(1000), "kubeadm.loss": event(500), "three_replicas.loss": event(30)}
     return results
 
@@ -99,7 +106,12 @@ def test_one_lookup_too_many_is_a_miss(results: Results, name: str, worse: Measu
         ("takeover.seconds", [90]),
         ("first_run.today.lost", [0, 1, 0]),
         ("no_change.seconds", [1, 4.1, 11]),
-        ("diagnosis.seconds", [90]),
+        ("diagnosis.seconds", [9, 9, 30.1]),
+        ("crowded.seconds", [8.1]),
+        ("crowded.kills", [1]),
+        ("crowded.megabytes", [300]),
+        ("default.per_second", [9.9]),
+        ("default.p99", [10.1]),
         ("agents_300.seconds", [24.1]),
         ("agents_first.seconds", [24.1]),
         ("nodes_500.seconds", [20.1]),

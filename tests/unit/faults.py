@@ -31,7 +31,7 @@ def resolver(error="", milliseconds=1, table="upstreams", **fields):
     return {table: {"one": outcome | {"rcode": "" if error else "NOERROR", "size": 100, "answers": []} | fields}}
 
 
-def logging(*lines, site=HEALTHY, seconds_ago=0):
+def with_log(*lines, site=HEALTHY, seconds_ago=0):
     """With no age, one replica goes on writing these lines."""
     moment = datetime.now(UTC) - timedelta(seconds=seconds_ago)
     readings = itertools.count(step=0 if seconds_ago else 1)
@@ -143,7 +143,7 @@ FAULTS = {
         "coredns-0 is flooded.*95% are NXDOMAIN.*busiest sender is a process on server1, with 8,0.*ndots",
     ),
     "unexplained-errors": (
-        lambda: logging('{"level":"error","msg":"the zone transfer broke"}').diagnose(),
+        lambda: with_log('{"level":"error","msg":"the zone transfer broke"}').diagnose(),
         "replica",
         "1 time in coredns-0: .*the zone transfer broke.*kubectl -n kube-system logs coredns-0",
     ),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from .client import Question, Send, ask, look_up
@@ -53,28 +53,27 @@ def take_samples(
     usual = [route for route in probed.working if route.kind == "service"]
     failed = {(each.route.protocol, each.question.key) for each in probed.checks if each.error}
     jobs = [(route, [fresh] * SAMPLES) for route in probed.working if route.kind in _ON_THE_WAY]
-    for route in {each.protocol: each for each in reversed(usual)}.values():
-        questions = ((Question(**each), counts) for each, counts in zones)
-        jobs += [
-            (route, [each] * counts[route.protocol])
-            for each, counts in questions
-            if (route.protocol, each.key) not in failed
-        ]
+    keys = {}
+    for fields, counts in zones:
+        # An outside name of the operator's choice would come from the cache, and one below it does not.
+        question = Question(**fields | {"name": f"*.{fields['name'].removeprefix('*.')}"})
+        keys[question.key] = key = Question(**fields).key
+        by_protocol = {each.protocol: each for each in reversed(usual) if (each.protocol, key) not in failed}
+        jobs += [(route, [question] * counts[protocol]) for protocol, route in by_protocol.items()]
     tries = once.ask(jobs)
     to_service = [each for each in tries if each.question == fresh]
     earlier = [each for each in (*probed.checks, *probed.repeats) if each.question.kind in _ON_THE_WAY]
     if losses([*to_service, *earlier]):
         direct = (route for route in probed.working if (route.kind, route.protocol) == ("replica", "udp"))
         tries += once.ask((route, [fresh] * _PER_REPLICA) for route in direct)
-    return _counted(tries, fresh), [each for each in to_service if each.route in usual]
+    return _counted(tries, keys), [each for each in to_service if each.route in usual]
 
 
-def _counted(tries: Sequence[Check], fresh: Question) -> list[Sample]:
+def _counted(tries: Sequence[Check], zone_keys: Mapping[str, str]) -> list[Sample]:
     groups: dict[tuple[str, str, str], list[Check]] = {}
     for each in tries:
-        route = each.route
-        way = route.kind if each.question == fresh else each.question.key
-        groups.setdefault((way, route.protocol, route.replica_node), []).append(each)
+        way = zone_keys.get(each.question.key, each.route.kind)
+        groups.setdefault((way, each.route.protocol, each.route.replica_node), []).append(each)
     return [
         {
             "way": way,

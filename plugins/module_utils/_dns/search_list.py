@@ -56,7 +56,7 @@ def _walk(send: Send, steps: Sequence[str]) -> tuple[list[str], Stumble | None]:
         six = four if four["error"] else _ask(send, name, "AAAA")
         found = found or four["answers"]
         if six["error"]:
-            return found, {"name": name, "type": "A" if four["error"] else "AAAA", "reply": six["error"]}
+            return found, {"name": name, "type": "A" if four["error"] else "AAAA", "reply": six["rcode"] or "no answer"}
         if NO_SUCH_NAME not in (four["rcode"], six["rcode"]):
             return found, None if four["answers"] or six["answers"] else {
                 "name": name,

@@ -22,14 +22,14 @@ _TROUBLE = re.compile(
     r"^\[(ERROR|FATAL)\]|^[EF]\d{4} "
     r"|\b(ERROR|[Ee]rror(?!:<nil>)|[Ff]ailed|[Ff]atal|[Pp]anic|[Ff]orbidden|Unauthorized)\b"
 )
-# A query's name may hold any word.
-_NAME = re.compile(r"\S+\.\S*\.(?=[\s\"]|$)")
 _OF_A_QUERY = re.compile(r"plugin/errors: \d+ (\S+) (\w+): ")
 # What differs between two errors of one cause: the level's mark and the time, the query, and the source port.
 _PARTICULARS = re.compile(
-    r"^\[\w+\] |^[A-Z]\d{4} [^\]]*\] |\S*reflector\.go:\d+: |(?<=plugin/errors: )\d+ \S+ \w+: |\S+->"
+    r"^\[\w+\] |^[A-Z]\d{4} [^\]]*\] |\S*reflector\.go:\d+: |(?<=plugin/errors: )\d+ \S+ \w+: |(?<= )\S+->"
 )
 _FAILED_ADDRESS = re.compile(r"\b(?:read|write|dial) (udp|tcp)\S* (?:\S+->)?(\S+:\d+): ")
+# The loop plugin's own query at the start, which a cache sends before the Service has a pod.
+_LOOP_CHECK = re.compile(r"plugin/errors: \d+ \d+\.\d+\.\S* HINFO: ")
 _CLIENT = re.compile(r"^\[INFO\] \[?([0-9a-f.:]+)\]?:\d+ - ")
 
 
@@ -39,7 +39,9 @@ def read_log(api: Api, pod: Ref, container: str, seconds: int = LOG_SECONDS) -> 
 
 
 def is_error(line: str) -> bool:
-    return bool(_TROUBLE.search(_NAME.sub("", line)))
+    """A query's name may hold any word, and so does not count."""
+    words = (each for each in line.split() if not (each.rstrip('"').endswith(".") and each.count(".") > 1))
+    return bool(_TROUBLE.search(line) and _TROUBLE.search(" ".join(words)))
 
 
 def gist(line: str) -> str:
@@ -49,9 +51,9 @@ def gist(line: str) -> str:
 def errors_in(log: list[tuple[str, str]], earlier: str = "") -> list[Obj]:
     """Those of one cause count as one. They are `current` if any came after the time `earlier`."""
     found: dict[str, Obj] = {}
-    for time, line in (each for each in log if is_error(each[1])):
+    for time, line in (each for each in log if is_error(each[1]) and not _LOOP_CHECK.search(each[1])):
         query, way = _OF_A_QUERY.search(line), _FAILED_ADDRESS.search(line)
-        error = found.setdefault(gist(line), {"count": 0, "error": gist(line)})
+        error = found.setdefault(text := gist(line), {"count": 0, "error": text})
         error["count"] += 1
         error |= {"is_current": time > earlier, "is_recent": seconds_since(time) < RECENT_SECONDS}
         error |= {"query": list(query.groups()) if query else [], "way": list(way.groups()) if way else []}

@@ -19,6 +19,8 @@ from .._kube.objects import Obj, Ref, condition, dig, name_of, parse_quantity, r
 from .logs import busiest_client, errors_in, read_log
 from .port_forward import MOST_AT_ONCE, http_get
 
+_START_SECONDS = 120
+
 
 def metrics_port(corefile: str) -> int | None:
     """None if CoreDNS serves no metrics."""
@@ -78,8 +80,7 @@ def read_vitals(api: Api, pods: Sequence[Obj], ready: Collection[str], corefile:
             "node": pod_state.node_of(pod),
             "address": next(iter(pod_state.addresses_of(pod)), ""),
             "ready": name in ready,
-            # What a pod logs while it starts says nothing against it once it is ready.
-            "ready_since": condition(pod, "Ready").get("lastTransitionTime", "") if name in ready else "",
+            "settled_at": _settled_at(pod) if name in ready else 0,
             "restarts": pod_state.restarts(pod),
             "counters": counters.get(name, {}),
             "load": traffic(first.get(name, {}), counters.get(name, {})) if seconds else {},
@@ -88,6 +89,13 @@ def read_vitals(api: Api, pods: Sequence[Obj], ready: Collection[str], corefile:
     }
     _add_logs(api, found)
     return found
+
+
+def _settled_at(pod: Obj) -> float:
+    """What a pod logs while it starts says nothing against it once it is ready. It may have been unready since."""
+    ready = condition(pod, "Ready").get("lastTransitionTime")
+    starts = filter(None, (dig(each, "state", "running", "startedAt") for each in pod_state.container_states(pod)))
+    return min([epoch_seconds(ready) + 1 if ready else 0, *(epoch_seconds(each) + _START_SECONDS for each in starts)])
 
 
 def read_vitals_again(api: Api, vitals: Mapping[str, Obj], corefile: str) -> None:
@@ -101,7 +109,6 @@ def read_vitals_again(api: Api, vitals: Mapping[str, Obj], corefile: str) -> Non
 def _add_logs(api: Api, vitals: Mapping[str, Obj]) -> None:
     calls = (functools.partial(read_log, api, Ref(*each["pod"]), each["container"]) for each in vitals.values())
     for each, log in zip(vitals.values(), side_by_side(calls, MOST_AT_ONCE)):
-        since = epoch_seconds(each["ready_since"]) + 1 if each["ready_since"] else 0
         each.setdefault("clients", list(busiest_client(log)))
         earlier = each.setdefault("logged_until", log[-1][0] if log else "")
-        each["errors"] = errors_in([line for line in log if epoch_seconds(line[0]) >= since], earlier)
+        each["errors"] = errors_in([line for line in log if epoch_seconds(line[0]) >= each["settled_at"]], earlier)

@@ -84,7 +84,7 @@ def _only(values: Iterable[tuple[FieldPath, Any]]) -> Obj:
     result: Obj = {}
     for path, value in values:
         # Where this side lacks the field, the way to it still stands.
-        result = put(put(result, path, ""), path, value)
+        result = put(put(result, path, "" if isinstance(path[-1], str) else path[-1]), path, value)
     return result
 
 

@@ -55,6 +55,7 @@ from .._settings.settings import Settings
 from .state import Change, Intent, Probing, Run, Texts
 
 OLDEST_MINOR = 27
+_UNCOUNTED = "The Services and endpoints could not be counted, so the memory limit was judged by the pods' use alone."
 # A change to these alone alters no node's way to DNS.
 _OFF_THE_PATH = {*names.POLICY_KINDS, *(ref.kind for ref in (names.BUDGET, *names.EXTRAS))}
 
@@ -146,7 +147,8 @@ def locate_dns(api: Api, request: Request, situation: Situation, plan: Plan | No
     forwarding = [
         node for node in places if "/etc/resolv.conf" in corefile and not distribution.has_own_resolv_conf(node)
     ]
-    unready = newest_unready(seen.pods, status.lost_nodes) if status.obstacle else None
+    own = [pod for pod in seen.pods if seen.dns.workload and pod_state.belongs_to(pod, seen.dns.workload)]
+    unready = newest_unready(own, status.lost_nodes)
     obstacle = sentences(status.obstacle, explain_unready(api, unready)[0]).rstrip(".") if unready else status.obstacle
     return Run(
         distribution=distribution.name,
@@ -155,7 +157,7 @@ def locate_dns(api: Api, request: Request, situation: Situation, plan: Plan | No
         probing=_plan_probing(api, request, situation, plan, corefile),
         places=[node.name for node in places],
         forwarding=[node.name for node in forwarding],
-        notes=list(request.notes),
+        notes=[*request.notes, *note_if(None in (seen.size.services, seen.size.endpoints), _UNCOUNTED)],
     )
 
 

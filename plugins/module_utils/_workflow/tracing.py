@@ -82,7 +82,7 @@ def gather(
         service=str(ref_of(service)),
         restart_command=f"kubectl -n {ref.namespace} rollout restart {ref.kind.lower()}/{ref.name}",
         site_replaces=not (target.settings_home or target.refusal),
-        site_mends_access=is_ours and not target.refusal,
+        site_mends_access=is_ours,
         port_problem=_port_problem(target, service),
         addresses=[*addresses, *network.cache_addresses],
         domains=[network.domain, *sorted(cluster_domains(seen.dns.corefile))],

@@ -75,6 +75,7 @@ argument_specs:
       cluster_dns_resources:
         description: >-
           The resources of the CoreDNS container, merged by key over the distribution's. A null value removes one.
+          With no memory limit here, a run raises one that is too low for the cluster.
         type: raw
         default: {}
         options:
@@ -173,7 +174,7 @@ argument_specs:
             type: str
             choices: [random, round_robin, sequential]
           max_concurrent:
-            description: The most queries that may be in flight.
+            description: The most queries that may be in flight. Where the Corefile has no bound, the default is 1000.
             type: int
           transport:
             description: The protocol to use, whichever the client has used.

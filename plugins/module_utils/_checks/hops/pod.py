@@ -20,9 +20,7 @@ _EFFECTS = {
     NO_RECORDS: "musl, the resolver of Alpine images, ends its search there and finds no address",
     NO_SUCH_NAME: "The name has an IPv4 address, but musl, the resolver of Alpine images, then finds none",
 }
-_STALLS = (
-    "A pod asks so too. That fails or delays its lookup with musl, the resolver of Alpine images, and may with glibc"
-)
+_STALLS = "That fails or delays a lookup with musl, the resolver of Alpine images, and can delay it with glibc"
 
 
 def nameservers(trail: Trail) -> Iterator[Cause]:

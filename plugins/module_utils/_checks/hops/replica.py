@@ -42,7 +42,9 @@ def access(trail: Trail) -> Iterator[Cause]:
             f"So {listing(waiting)} cannot get ready" if waiting else "So no new pod will get ready",
             *_stale_lines(trail),
         )
-        remedy = sentences(denial.remedy, "Or run site.yml, which does so" * evidence.site_mends_access)
+        remedy = sentences(
+            denial.remedy, "Or run site.yml with the inventory, which does so" * evidence.site_mends_access
+        )
         yield Cause(REPLICA, finding("api-access-denied", [evidence.workload], message, remedy))
 
 

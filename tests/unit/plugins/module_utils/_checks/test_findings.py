@@ -20,7 +20,7 @@ from unit.builders import (
     taint,
     unread,
 )
-from unit.faults import ALL, FAULTS, HEALTHY, counting, crowded, kube_dns, logging
+from unit.faults import ALL, FAULTS, HEALTHY, counting, crowded, kube_dns, with_log
 from unit.sites import (
     COREFILE,
     LINEAR,
@@ -117,7 +117,7 @@ CASES = {
     ),
     **{name: (diagnosis, words) for name, (diagnosis, _hop, words) in FAULTS.items()},
     "earlier-errors": (
-        lambda: logging("[ERROR] plugin/file: no such zone", seconds_ago=300).diagnose(),
+        lambda: with_log("[ERROR] plugin/file: no such zone", seconds_ago=300).diagnose(),
         "have stopped. 1 time in coredns-0: plugin/file: no such zone",
     ),
     "search-list-misses": (lambda: counting(NXDOMAIN=7500, NOERROR=2500).diagnose(), "75% are misses.*ndots"),

@@ -12,7 +12,7 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._dns.sampling i
 )
 from ansible_collections.clusterdns.coredns.plugins.module_utils._dns.wire import Reply
 
-FRESH, OUTSIDE = fresh_question("cluster.local"), Question("*.invalid", rcodes=("NXDOMAIN",), kind="outside")
+FRESH, OUTSIDE = fresh_question("cluster.local"), Question("example.com", rcodes=("NXDOMAIN",), kind="outside")
 REPLICA = replica_route({"pod": ["Pod", "a", "kube-system"], "node": "a", "address": "10.42.0.2", "port": 53}, "udp")
 ROUTES = [route_to("10.43.0.10", "udp"), route_to("10.43.0.10", "tcp"), REPLICA]
 

@@ -23,7 +23,7 @@ def stumbles(replies):
     [
         ("wiki.example.lan A", Reply("SERVFAIL", []), "SERVFAIL"),
         ("wiki.example.cluster.local A", Reply("REFUSED", []), "REFUSED"),
-        ("wiki.example.lan AAAA", None, "timed out"),
+        ("wiki.example.lan AAAA", None, "no answer"),
         ("wiki.example AAAA", Reply("NXDOMAIN", []), "NXDOMAIN"),
         ("wiki.example AAAA", Reply("SERVFAIL", []), "SERVFAIL"),
     ],

@@ -2,6 +2,7 @@ import re
 
 import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
+from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.planning import plan_change
 from unit.sites import COREFILE, horizontal, k3s, kops, kubeadm
 
 ROOMY = {"resources": {"limits": {"memory": "512Mi"}}}
@@ -53,3 +54,13 @@ def test_a_corefile_that_is_edited_in_place_is_shown_as_it_is(live):
 def test_a_mark_of_ownership_is_no_line_beside_other_changes(live):
     lines = live(k3s()).start(check_mode=True).run.intent.lines
     assert (f"update {names.DEPLOYMENT}" in lines, f"update {names.SERVICE_ACCOUNT}" in lines) == (True, False)
+
+
+@pytest.mark.parametrize("restoring", [False, True])
+def test_an_item_that_a_list_gains_or_loses_is_shown_alone(restoring):
+    site = kubeadm().with_container(env=[{"name": "TZ", "value": "UTC"}])
+    site = site.after() if restoring else site
+    _run, diffs = plan_change(site.api(), site._request(restoring, {}))
+    (diff,) = (each for each in diffs if "GOMEMLIMIT" in each["before" if restoring else "after"])
+    assert "GOMEMLIMIT" not in diff["after" if restoring else "before"]
+    assert "TZ" not in str(diff)

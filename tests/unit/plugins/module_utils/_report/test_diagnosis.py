@@ -2,7 +2,7 @@ import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Ref
 from ansible_collections.clusterdns.coredns.plugins.module_utils._report.diagnosis import diagnosis_verdict
-from unit.builders import NO_SERVICE, OUTSIDE_KEY, failure, probe, samples
+from unit.builders import NO_SERVICE, OUTSIDE_KEY, cluster, failure, probe, samples
 from unit.faults import (
     ALL,
     FAULTS,
@@ -13,14 +13,15 @@ from unit.faults import (
     answering,
     counting,
     kube_dns,
-    logging,
     policy,
     resolver,
     seen_by_agent,
+    with_log,
 )
 from unit.sites import COREFILE, chart, k3s, kubeadm, managed, rke2
 
 TO_DNS = {"ports": [{"protocol": "UDP", "port": 53}]}
+RELAYED = {"cache": {"serve_stale_seconds": 60}}
 KUBE_PROXY = Ref("Pod", "kube-proxy-x", "kube-system").new(
     metadata={"ownerReferences": [{"kind": "DaemonSet", "name": "kube-proxy"}]}, spec={"hostNetwork": True}
 )
@@ -48,6 +49,7 @@ def test_a_fault_gives_its_own_finding_at_its_hop_and_no_other(name):
     "diagnose",
     [
         *(site.diagnose for site in (HEALTHY, k3s().running("server1"), kubeadm(), rke2(), chart(), managed())),
+        lambda: k3s(cluster().taken_over(**RELAYED)).running(*ALL).diagnose(**RELAYED),
         HEALTHY.having(*policy(egress=[TO_DNS])).diagnose,
         HEALTHY.having(*policy(policyTypes=["Ingress"])).diagnose,
         HEALTHY.having(*policy("kube-system")).diagnose,
@@ -57,7 +59,7 @@ def test_a_fault_gives_its_own_finding_at_its_hop_and_no_other(name):
         lambda: counting(NOERROR=9000, NXDOMAIN=1000).diagnose(),
         lambda: answering(HEALTHY.having(LATE), late=["10.43.7.7"]).diagnose(),
         lambda: HEALTHY.having(KUBE_PROXY).diagnose(),
-        lambda: logging(*HARMLESS).diagnose(),
+        lambda: with_log(*HARMLESS).diagnose(),
     ],
 )
 def test_where_lookups_work_nothing_is_found(diagnose):
@@ -111,7 +113,7 @@ def test_a_hop_needs_enough_lookups_by_each_protocol_to_show_a_loss_of_one_in_te
 )
 @pytest.mark.parametrize("seconds_ago", [0, 60])
 def test_a_recent_error_in_any_format_is_a_finding(line, seconds_ago):
-    found = logging(line, seconds_ago=seconds_ago).diagnose()
+    found = with_log(line, seconds_ago=seconds_ago).diagnose()
     assert (list(found.findings), found.report["passed"]) == (["unexplained-errors"], False)
     assert line.split()[-1] in found.text("unexplained-errors")
 
@@ -133,7 +135,7 @@ def test_an_error_counter_that_rises_is_a_finding(counter):
 
 @pytest.mark.parametrize(("address", "more"), [(RESOLVER, []), ("198.51.100.7:53", ["unexplained-errors"])])
 def test_an_error_belongs_only_to_the_finding_that_names_its_resolver(address, more):
-    site = logging(f"[ERROR] plugin/errors: 2 a.example. HINFO: read udp 10.42.0.5:4711->{address}: i/o timeout")
+    site = with_log(f"[ERROR] plugin/errors: 2 a.example. HINFO: read udp 10.42.0.5:4711->{address}: i/o timeout")
     found = seen_by_agent(
         NO_OUTSIDE_NAME, site=counting(site, {f'coredns_proxy_x{{to="{RESOLVER}"}}': 0}), path=resolver("timed out")
     )
