@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from ansible.module_utils.common.yaml import SafeLoader
@@ -20,6 +21,13 @@ _MAY_BE_TYPED = re.compile(r"[yn]|[-+.0-9][-+._0-9a-fox]*", re.IGNORECASE)
 _QUOTED_IN_FILES = re.compile(r"[yYnN]|[-+.0-9].*")
 
 
+@dataclass(frozen=True)
+class OneLine:
+    """A mapping or a list that is dumped in flow style."""
+
+    value: Any
+
+
 def _dumper(quote: str, quoted: re.Pattern[str], unsafe: Iterable[str] = ()) -> Any:
     """Text with one of the `unsafe` marks gets the tag that keeps Ansible from templating it."""
 
@@ -32,7 +40,13 @@ def _dumper(quote: str, quoted: re.Pattern[str], unsafe: Iterable[str] = ()) -> 
         tag = "!unsafe" if any(mark in text for mark in unsafe) else "tag:yaml.org,2002:str"
         return dumper.represent_scalar(tag, text, style=style)
 
+    def represent_one_line(dumper: Any, wrapped: OneLine) -> Any:
+        node = dumper.represent_data(wrapped.value)
+        node.flow_style = True
+        return node
+
     Dumper.add_representer(str, represent_text)
+    Dumper.add_representer(OneLine, represent_one_line)
     return Dumper
 
 

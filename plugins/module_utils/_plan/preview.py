@@ -11,6 +11,7 @@ from typing import Any
 
 from .._common.errors import DnsError
 from .._common.text import listing, note_if, shortened
+from .._common.yaml_io import OneLine
 from .._corefile.model import Directive, parse
 from .._kube import names
 from .._kube.annex import is_annex
@@ -84,8 +85,15 @@ def _only(values: Iterable[tuple[FieldPath, Any]]) -> Obj:
     result: Obj = {}
     for path, value in values:
         # Where this side lacks the field, the way to it still stands.
-        result = put(put(result, path, "" if isinstance(path[-1], str) else path[-1]), path, value)
+        result = put(put(result, path, "" if isinstance(path[-1], str) else path[-1]), path, _compact(value))
     return result
+
+
+def _compact(value: Any) -> Any:
+    """A list has a line for each item, or one for all if they are plain values."""
+    if not isinstance(value, list):
+        return value
+    return list(map(OneLine, value)) if any(isinstance(each, dict) for each in value) else OneLine(value)
 
 
 def _without_name(obj: Obj) -> Obj:
