@@ -15,7 +15,7 @@ ENOUGH = 44
 SAMPLES = 48
 _PER_REPLICA = 24
 _IN_TURN, _MOST_LOSSES = 12, 3
-_ON_THE_WAY = ("service", "service_address")
+ON_THE_WAY = ("service", "service_address")
 
 
 def fresh_question(domain: str) -> Question:
@@ -48,11 +48,11 @@ def take_samples(
 ) -> tuple[list[Sample], list[Check]]:
     """On the routes that work. If those to the Service lose any, each replica is asked too, to show where.
 
-    Also returns the tries on the asker's usual way.
+    Also returns the tries through the Service.
     """
     usual = [route for route in probed.working if route.kind == "service"]
     failed = {(each.route.protocol, each.question.key) for each in probed.checks if each.error}
-    jobs = [(route, [fresh] * SAMPLES) for route in probed.working if route.kind in _ON_THE_WAY]
+    jobs = [(route, [fresh] * SAMPLES) for route in probed.working if route.kind in ON_THE_WAY]
     keys = {}
     for fields, counts in zones:
         # An outside name of the operator's choice would come from the cache, and one below it does not.
@@ -62,11 +62,11 @@ def take_samples(
         jobs += [(route, [question] * counts[protocol]) for protocol, route in by_protocol.items()]
     tries = once.ask(jobs)
     to_service = [each for each in tries if each.question == fresh]
-    earlier = [each for each in (*probed.checks, *probed.repeats) if each.question.kind in _ON_THE_WAY]
+    earlier = [each for each in (*probed.checks, *probed.repeats) if each.question.kind in ON_THE_WAY]
     if losses([*to_service, *earlier]):
         direct = (route for route in probed.working if (route.kind, route.protocol) == ("replica", "udp"))
         tries += once.ask((route, [fresh] * _PER_REPLICA) for route in direct)
-    return _counted(tries, keys), [each for each in to_service if each.route in usual]
+    return _counted(tries, keys), to_service
 
 
 def _counted(tries: Sequence[Check], zone_keys: Mapping[str, str]) -> list[Sample]:

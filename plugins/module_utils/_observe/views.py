@@ -41,13 +41,15 @@ class Views:
     """It looks twice, since a cache or a slow watch may be behind for a moment."""
 
     def __init__(self, api: Api, replicas: Sequence[Replica], corefile: str, domain: str) -> None:
-        """Raises ApiError if the Services or their endpoints may not be listed."""
+        """Raises DnsError if the Services or their endpoints may not be listed, or no replica can be asked."""
         self._api, self._domain = api, domain
         options = [line.words for each in named_anywhere(corefile, "kubernetes") for line in each.body]
         ttl = next((int(words[1]) for words in options if words[0] == "ttl" and "".join(words[1:2]).isdigit()), 0)
-        self.records = [record for each in _newest(api) if (record := _record_of(api, each))]
-        answers = self._ask({Ref(*each["pod"]): self.records for each in replicas}, replicas)
+        records = [record for each in _newest(api) if (record := _record_of(api, each))]
+        answers = self._ask({Ref(*each["pod"]): records for each in replicas}, replicas)
         self._replicas, self._due = replicas, time.monotonic() + max(_USUAL_TTL, min(ttl, _MOST_TTL)) + _LAG_SECONDS
+        if replicas and records and not answers:
+            raise DnsError("No replica answered through the API's port-forward.")
         agreed = {record for (_pod, record), values in answers.items() if values == record.values}
         is_plain = all(words[0] in _PLAIN_OPTIONS for words in options) and not _overrides(corefile, domain)
         self._doubts = {

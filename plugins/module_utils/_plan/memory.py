@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._common.errors import DnsError
+from .._corefile.model import Directive
 from .._corefile.reading import named_anywhere
 from .._kube import names
 from .._kube.merge import merge, value_at
@@ -47,10 +48,11 @@ class Need(NamedTuple):
     @classmethod
     def of(cls, seen: Observation, corefile: str) -> Need:
         size, heap, counted = seen.size, float(_IDLE_BYTES), []
-        plugins = named_anywhere(corefile, "kubernetes")
+        # The plugin may be in a file that the Corefile imports.
+        plugins = named_anywhere(corefile, "kubernetes") or [Directive()]
         options = [line.words for each in plugins for line in each.body]
         parts = [
-            (size.services, "Services", _SERVICE_BYTES, plugins),
+            (size.services, "Services", _SERVICE_BYTES, True),
             (size.slices, "", _SLICE_BYTES, options.count(["noendpoints"]) < len(plugins)),
             (size.endpoints, "endpoints", _ENDPOINT_BYTES, options.count(["noendpoints"]) < len(plugins)),
             (size.pods, "pods", _POD_BYTES, ["pods", "verified"] in options),

@@ -16,7 +16,7 @@ from .._checks import verdict
 from .._checks.hops import load, upstream
 from .._checks.hops.evidence import Evidence, Trail
 from .._checks.target import AuditTarget
-from .._common.errors import ApiError, Problem
+from .._common.errors import ApiError, DnsError, Problem
 from .._common.text import listing, note_if
 from .._corefile.reading import cluster_domains, listening_ports
 from .._dns.client import Question
@@ -116,7 +116,22 @@ def gather(
         others and diagnosing,
         f"NetworkPolicies may keep pods in {listing(others)} from DNS. cluster_dns_probe_namespace asks from there.",
     )
+    run.notes += _unread(api, replicas) if diagnosing and seen.dns.config else []
     return evidence
+
+
+def _unread(api: Api, replicas: Mapping[str, Obj]) -> list[str]:
+    ready = [each for each in replicas.values() if each["ready"]]
+    # CoreDNS logs its version when it starts, so a log that can be read is never empty.
+    found = {
+        "logs": any(api.log(Ref(*each["pod"]), each["container"], tailLines=1) for each in ready[:2]),
+        "counters": any(each["counters"] for each in ready),
+    }
+    return [
+        f"The replicas' {what} could not be read, so errors there were not seen."
+        for what, is_read in found.items()
+        if ready and not is_read
+    ]
 
 
 def trace(api: Api, run: Run, evidence: Evidence, report_progress: Callable[[str], object]) -> None:
@@ -151,7 +166,7 @@ def _first_look(api: Api, run: Run, evidence: Evidence) -> Views | None:
     replicas = [each for each in run.probing.request["replicas"] if each["pod"][1] in evidence.replicas]
     try:
         return Views(api, replicas, evidence.corefile, evidence.network.domain)
-    except ApiError as error:
+    except DnsError as error:
         run.notes.append(f"The replicas' answers were not compared with the API's newest Services. {error}")
         return None
 

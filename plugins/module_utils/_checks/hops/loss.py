@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ..._common.text import listing, note_if, sentences
 from ..._dns.results import Result, Sample
+from ..._dns.sampling import ON_THE_WAY
 from .. import verdict
 from ..finding import as_nodes, finding
 from .evidence import POD, REPLICA, SERVICE, Cause, Trail
@@ -53,7 +54,7 @@ def on_the_network(trail: Trail) -> Iterator[Cause]:
 
 def elsewhere(trail: Trail) -> Iterator[Cause]:
     """What is left when no other cause was found for them."""
-    if losing := [each for each in trail.lossy.values() if lost(samples_of(each, "service")) >= LEAST_LOSSES]:
+    if losing := [each for each in trail.lossy.values() if lost(samples_of(each, *ON_THE_WAY)) >= LEAST_LOSSES]:
         is_direct = any(samples_of(each, "replica") for each in losing)
         yield _on_their_nodes(trail, losing, "Few or none of those sent straight to the replicas are lost" * is_direct)
 
@@ -70,7 +71,7 @@ def _on_their_nodes(trail: Trail, losing: Sequence[Result], direct: str) -> Caus
         f"{share(samples)} {protocol.upper()} lookups from {verdict.asker(each['node'], each['from_pod'])} are lost"
         for each in losing
         for protocol in ("udp", "tcp")
-        if lost(samples := samples_of(each, "service", protocol=protocol))
+        if lost(samples := samples_of(each, *ON_THE_WAY, protocol=protocol))
     ]
     sound = [node for node in nodes if node in trail.nodes and not trail.nodes[node]["failed_first_tries"]]
     trail.explain_way(nodes, only_pods)

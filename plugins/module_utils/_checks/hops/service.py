@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from http import HTTPStatus
 
 from ..._common.text import listing, sentences
+from ..._dns.sampling import ON_THE_WAY
 from .. import verdict
 from ..finding import as_nodes, finding
 from ..queries import symptom
@@ -93,7 +94,7 @@ def _has_stale_rules(trail: Trail, node: str, from_pod: bool) -> bool:
     if from_pod and node in trail.nodes and not trail.nodes[node]["failed_first_tries"]:
         return False
     # A rule that leads to a pod which is gone loses TCP too. A firewall that drops datagrams does not.
-    loses_tcp = lost(samples_of(result, "service", "service_address", protocol="tcp")) >= LEAST_LOSSES
+    loses_tcp = lost(samples_of(result, *ON_THE_WAY, protocol="tcp")) >= LEAST_LOSSES
     is_cut_off = any(not each.about for each in trail.failing(node, from_pod, *THROUGH_SERVICE))
     return is_cut_off or bool(trail.losses(node, from_pod) and loses_tcp)
 

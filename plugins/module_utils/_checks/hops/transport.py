@@ -11,7 +11,7 @@ from ..._kube.objects import Obj, dig
 from ..finding import finding
 from .evidence import UPSTREAM, Cause, Trail
 from .loss import lost, samples_of, share
-from .upstream import upstreams_at
+from .upstream import keys_at, upstreams_at
 
 # The most that an answer may have over UDP, unless the query allows more.
 _UDP_BYTES = 512
@@ -21,32 +21,12 @@ _BY_TCP = "Or have CoreDNS ask over TCP: set cluster_dns_forward.transport to tc
 
 def no_tcp(trail: Trail) -> Iterator[Cause]:
     evidence = trail.evidence
-    logged = [
-        (name, *error["way"], error["error"].rpartition(": ")[2])
-        for name, each in evidence.forwarders.items()
-        for error in each["errors"]
-        if error["way"] and error["is_current"] and error["way"][1].removesuffix(":53") not in evidence.addresses
-    ]
-    by_udp, by_tcp = _direct(trail, "upstreams"), _direct(trail, "upstreams_over_tcp")
-    refusing = {address: why for _name, protocol, address, why in logged if protocol == "tcp"}
-    refusing |= {each["address"]: each["error"] for each in by_tcp if each["error"] and not each["rcode"]}
-    dead = {address for _name, protocol, address, _why in logged if protocol == "udp"}
-    dead |= {each["address"] for each in by_udp if each["error"] and not each["rcode"]}
-    # A resolver that takes TLS has no UDP to compare with.
-    plain = (
-        address for address in refusing.keys() - dead if all(each["is_plain"] for each in upstreams_at(trail, address))
-    )
-    if not (refusing := {address: refusing[address] for address in plain}):
+    if not (refusing := _without_tcp(trail)):
         return
-    keys = {Question(**asked).key for to in refusing for each in upstreams_at(trail, to) for asked in each["questions"]}
-    caches = {
-        evidence.caches[name]["node"]
-        for name, _protocol, to, _why in logged
-        if name in evidence.caches and to in refusing
-    }
-    failed = trail.explain(
-        lambda each: each.key in keys and (each.protocol == "tcp" or each.node in caches or _forces_tcp(trail))
-    )
+    keys = {key for address in refusing for key in keys_at(trail, address)}
+    caches = {each["node"] for each in evidence.caches.values() if refusing.keys() & _logged(each, "tcp")}
+    is_set = "force_tcp" in evidence.corefile
+    failed = trail.explain(lambda each: each.key in keys and (each.protocol == "tcp" or each.node in caches or is_set))
     trail.named_resolvers |= refusing.keys()
     is_forced = any(each.protocol == "udp" for each in failed)
     forcing = "the node-local cache" if caches else "CoreDNS"
@@ -61,8 +41,26 @@ def no_tcp(trail: Trail) -> Iterator[Cause]:
     yield Cause(UPSTREAM, finding("upstream-failing" if is_forced else "upstream-no-tcp", refusing, message, remedy))
 
 
-def _forces_tcp(trail: Trail) -> bool:
-    return "force_tcp" in trail.evidence.corefile
+def _without_tcp(trail: Trail) -> dict[str, str]:
+    """By resolver that is alive over UDP, why TCP fails. A log's word counts only if its names fail."""
+    failing = {each.key for each in trail.unexplained}
+    silent: dict[str, dict[str, str]] = {}
+    for protocol, table in ("udp", "upstreams"), ("tcp", "upstreams_over_tcp"):
+        logged = (pair for each in trail.evidence.forwarders.values() for pair in _logged(each, protocol).items())
+        silent[protocol] = {address: why for address, why in logged if failing & keys_at(trail, address)}
+        silent[protocol] |= {each["address"]: each["error"] for each in _direct(trail, table) if not each["rcode"]}
+    # A resolver that takes TLS has no UDP to compare with.
+    return {
+        address: why
+        for address, why in silent["tcp"].items()
+        if address not in silent["udp"] and all(each["is_plain"] for each in upstreams_at(trail, address))
+    }
+
+
+def _logged(vitals: Obj, protocol: str) -> dict[str, str]:
+    """By ADDRESS:PORT, why a query could not be passed on to it just now."""
+    errors = (each for each in vitals["errors"] if each["is_current"] and each["way"][:1] == [protocol])
+    return {each["way"][1]: each["error"].rpartition(": ")[2] for each in errors}
 
 
 def _direct(trail: Trail, table: str) -> list[Obj]:

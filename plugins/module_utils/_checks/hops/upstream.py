@@ -77,6 +77,11 @@ def upstreams_at(trail: Trail, address: str) -> list[Obj]:
     return named or [each for each in trail.evidence.upstreams if not each["address"] and not is_named]
 
 
+def keys_at(trail: Trail, address: str) -> set[str]:
+    """Those of the questions that CoreDNS passes on to it."""
+    return {Question(**asked).key for each in upstreams_at(trail, address) for asked in each["questions"]}
+
+
 def _fault(counts: Obj, direct: Obj, is_logged: bool, names_fail: bool) -> str:
     if counts["answers"] > counts["errors"]:
         return ""
@@ -135,10 +140,7 @@ def resolvers(trail: Trail) -> Iterator[Cause]:
 
 def _explain(trail: Trail, addresses: set[str]) -> None:
     """An expected name keeps its own finding."""
-    asked = (
-        each for address in addresses for upstream in upstreams_at(trail, address) for each in upstream["questions"]
-    )
-    keys = {Question(**each).key for each in asked}
+    keys = {key for address in addresses for key in keys_at(trail, address)}
     trail.explain(lambda each: each.key in keys and each.kind != "expected")
     trail.named_resolvers |= addresses
 

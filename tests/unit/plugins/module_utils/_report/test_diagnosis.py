@@ -203,3 +203,16 @@ def test_the_figures_of_each_node_and_replica_are_shown():
 def test_the_audit_finds_a_cause_that_needs_no_pod():
     found = HEALTHY.audit({"agent1": probe("agent1", path=resolver("timed out"))})
     assert (list(found.findings), found.report["passed"], found.written) == (["upstream-failing"], False, [])
+
+
+def test_one_failed_tcp_query_in_the_log_is_no_resolver_without_tcp():
+    site = with_log(f"[ERROR] plugin/errors: 2 a.example. HINFO: read tcp 10.42.0.5:4711->{RESOLVER}: i/o timeout")
+    assert list(site.diagnose().findings) == ["unexplained-errors"]
+
+
+def test_what_could_not_be_read_is_said():
+    notes = " ".join(HEALTHY._traced("diagnose", {}, {})[1].notes)
+    assert all(words in notes for words in ("logs could not be read", "counters could not", "were not compared"))
+    readable = answering(with_log("CoreDNS-1.13.1"))
+    readable = readable.but(listeners=readable.listeners | counting().listeners)
+    assert readable._traced("diagnose", {}, {})[1].notes == []
