@@ -125,7 +125,8 @@ class TracingPods(ProbePods):
             and self._loses_replies(node),
             **(self._search(node, domains, checks) if _OWN in working and 2 * losses(tries) < len(tries) else {}),
         }
-        return {**tally(node, checks, tries), "path": path}
+        # The pod itself tells of a sample's loss. Any other answer may be late only because the API is slow.
+        return {**tally(node, [each._replace(retried=False) for each in checks], tries), "path": path}
 
     @contextlib.contextmanager
     def _once(self, node: str, route: Route) -> Iterator[Send]:

@@ -24,6 +24,7 @@ MOST_REPLICAS = 16
 # All replicas have the same Corefile, so a few speak for the rest.
 MOST_ASKED_FOR_NAMES = 2
 _QUESTIONS_PER_CONNECTION = 8
+_MOST_HANG_UPS = 2
 
 
 @contextlib.contextmanager
@@ -33,7 +34,7 @@ def connected(api: Api, pod: Ref, port: int, timeout: float = TIMEOUT_SECONDS) -
         # The first is opened now, so that this does not count as a query's time.
         idle = [tunnels.enter_context(api.tunnel(pod, port))]
 
-        def send(question: Question) -> Reply:
+        def exchange(question: Question) -> Reply:
             try:
                 connection = idle.pop()
             except IndexError:
@@ -41,6 +42,13 @@ def connected(api: Api, pod: Ref, port: int, timeout: float = TIMEOUT_SECONDS) -
             reply = ask_over_stream(connection, question, timeout)
             idle.append(connection)
             return reply
+
+        def send(question: Question) -> Reply:
+            """CoreDNS hangs up if the first query takes two seconds to come, as it can through a slow API."""
+            for _hang_up in range(_MOST_HANG_UPS):
+                with contextlib.suppress(ConnectionError, ValueError):
+                    return exchange(question)
+            return exchange(question)
 
         yield send
 

@@ -6,9 +6,12 @@ import dns.rcode
 import dns.rrset
 import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._checks import verdict
+from ansible_collections.clusterdns.coredns.plugins.module_utils._dns.client import cluster_question, look_up
+from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Ref
 from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.port_forward import (
     MOST_ASKED_FOR_NAMES,
     MOST_REPLICAS,
+    connected,
     probe_through_api,
 )
 from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.probing import THROUGH_API
@@ -71,6 +74,30 @@ def test_healthy_replicas_pass(outside_name, queries):
 @pytest.mark.parametrize("broken", [silent, replica("192.0.2.9")], ids=["silent", "wrong answer"])
 def test_one_failing_replica_is_named_and_is_no_outage(broken):
     assert failed(probe(replica(), replica(), broken)[0]) == [("replica", "node2")]
+
+
+@pytest.mark.parametrize(
+    ("mishaps", "error"),
+    [
+        ([None], ""),
+        ([BrokenPipeError("Broken pipe"), None], ""),
+        ([None] * 3, "the reply is cut short"),
+        ([TimeoutError("timed out")], "timed out"),
+    ],
+)
+def test_a_connection_that_was_closed_behind_a_slow_api_is_no_lost_lookup(mishaps, error):
+    api, left = FakeApi(), list(mishaps)
+
+    def listener(sent):
+        if not left:
+            return replica()(sent)
+        if mishap := left.pop(0):
+            raise mishap
+        return b""
+
+    api.listeners["pod", 53] = listener
+    with connected(api, Ref("Pod", "pod", "kube-system"), 53) as send:
+        assert look_up(send, cluster_question("corp.example", API_ADDRESS), 1)["error"] == error
 
 
 def test_a_dead_upstream_is_not_laid_to_the_replica():
