@@ -8,7 +8,10 @@ from collections.abc import Callable
 from .client import Question
 from .metrics import MARKED_TYPE
 
-QUERIES = 20
+# The counters are costly to read, so the queries go in batches. A node whose queries leave it drops out at the small
+# ones, and so cannot add much to the count of another that measures at the same time.
+BATCHES = (1, 1, 1, 1, 2, 2, 4, 8)
+QUERIES = sum(BATCHES)
 _ROUNDS = 4
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from .bridges import unfiltered_bridge
 from .client import Question, address_question, ask, cluster_question
 from .host_addresses import own_node
-from .locality import QUERIES, are_counted, locality, marked_question
+from .locality import BATCHES, are_counted, locality, marked_question
 from .metrics import fetch_metrics, marked_queries
 from .node_path import examine
 from .prober import DIRECT, DIRECT_ONCE, probe
@@ -81,11 +81,11 @@ def _locality(service: str, local_pods: list[str], domain: str) -> str:
         return sum(marked_queries(fetch_metrics(address)) for address in local_pods)
 
     def all_stay_local() -> bool:
-        """Other nodes measure at the same time, so each query is looked for by itself."""
         counted, name = count(), marked_question(domain).name.replace("*", "local")
-        for _query in range(QUERIES):
-            ask(service, "udp", replace(marked_question(domain), name=name))
-            if not (counted := are_counted(count, counted + 1)):
+        for size in BATCHES:
+            for _query in range(size):
+                ask(service, "udp", replace(marked_question(domain), name=name))
+            if not (counted := are_counted(count, counted + size)):
                 return False
         return True
 

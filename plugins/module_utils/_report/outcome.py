@@ -7,10 +7,7 @@ from dataclasses import dataclass, field
 from .._common.text import note_if
 from .._kube.objects import Obj
 from .._settings.settings import Settings
-from .._workflow.state import INSPECTIONS, Drill, Run, State
-from .audit import audit_failure, build_report, table
-from .diagnosis import build_diagnosis, diagnosis_table, diagnosis_verdict
-from .drill import build_drill, drill_preview, drill_table, drill_verdict, page_values
+from .._workflow.state import INSPECTIONS, Drill, Inspection, Run, State
 from .failure import refuse_failed
 from .summary import summarize
 
@@ -35,8 +32,15 @@ def conclude(state: State, settings: Settings, check_mode: bool) -> Outcome:
         return Outcome(_result(change, bool(change.intent.lines), summarize(change)), carried)
     if state.purpose == "drill":
         return _of_drill(state.drill, settings, check_mode)
-    run = state.inspection
-    if state.purpose == "diagnose":
+    return _of_inspection(state.inspection, state.purpose, settings)
+
+
+def _of_inspection(run: Inspection, purpose: str, settings: Settings) -> Outcome:
+    # Ansible compiles a collection anew in every run, and a change has no use for these.
+    from .audit import audit_failure, build_report, table
+    from .diagnosis import build_diagnosis, diagnosis_table, diagnosis_verdict
+
+    if purpose == "diagnose":
         report = build_diagnosis(run, settings.fail_on)
         lines, verdict = diagnosis_table(report, run), diagnosis_verdict(report)
     else:
@@ -46,6 +50,8 @@ def conclude(state: State, settings: Settings, check_mode: bool) -> Outcome:
 
 
 def _of_drill(run: Drill, settings: Settings, check_mode: bool) -> Outcome:
+    from .drill import build_drill, drill_preview, drill_table, drill_verdict, page_values
+
     if check_mode:
         return Outcome(_result(run, run.causes_events, [drill_preview(run, settings.drill_seconds)]), [])
     report = build_drill(run, settings.fail_on)

@@ -13,15 +13,9 @@ from .._common.errors import DnsError, Interrupted, Problem
 from .._common.limits import HOST_SECONDS
 from .._common.text import sentences
 from .._plan.file_plan import RoleCall
-from . import change, drill, inspect
+from . import change
 from .phases import END, STOP, ServerWork, Step, Work
-from .state import State
-
-_TABLES = {
-    **dict.fromkeys(("site", "restore"), change.PHASES),
-    **dict.fromkeys(("audit", "diagnose"), inspect.PHASES),
-    "drill": drill.PHASES,
-}
+from .state import INSPECTIONS, State
 
 
 class Returned(NamedTuple):
@@ -61,7 +55,12 @@ def advance(step: Step, returned: Returned) -> Next:
 
 
 def _table(state: State) -> dict[str, Work | ServerWork]:
-    return _TABLES[state.purpose]
+    if state.purpose not in INSPECTIONS:
+        return change.PHASES
+    # Ansible compiles a collection anew in every run, and a change has no use for these.
+    from . import drill, inspect
+
+    return drill.PHASES if state.purpose == "drill" else inspect.PHASES
 
 
 def _attempt(step: Step, phase: Work | ServerWork, returned: Returned) -> Next:
