@@ -1,6 +1,8 @@
 ---
 - name: Measure the lookups of pods while something happens to the cluster
-  hosts: all
+  # With no host, Ansible would do nothing and report success. --limit would leave out localhost too.
+  hosts: >-
+    {{ 'all' if groups.all else 'localhost' if ansible_limit is undefined else undef('The inventory has no host.') }}
   gather_facts: false
   tasks:
     - name: Drill cluster DNS
@@ -8,3 +10,5 @@
         name: clusterdns.coredns.cluster_dns
         tasks_from: drill
         rolespec_validate: false
+      vars:
+        __cluster_dns_needs_inventory: true

@@ -1,6 +1,8 @@
 ---
 - name: Give cluster DNS back to the distribution
-  hosts: all
+  # With no host, Ansible would do nothing and report success. --limit would leave out localhost too.
+  hosts: >-
+    {{ 'all' if groups.all else 'localhost' if ansible_limit is undefined else undef('The inventory has no host.') }}
   gather_facts: false
   tasks:
     - name: Restore cluster DNS
@@ -8,3 +10,5 @@
         name: clusterdns.coredns.cluster_dns
         tasks_from: restore
         rolespec_validate: false
+      vars:
+        __cluster_dns_needs_inventory: true

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
-import json
+import getpass
 import os
+import socket
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -13,17 +14,19 @@ from ansible import constants
 from ansible.utils.display import Display
 
 from ..module_utils._change.lock import process_name
-from ..module_utils._common.errors import DnsError
+from ..module_utils._common.errors import DnsError, problem_of
 from ..module_utils._observe.selection import Selection
 from ..module_utils._report.outcome import conclude
 from ..module_utils._workflow.connection import connect
 from ..module_utils._workflow.engine import Next, Returned, advance
 from ..module_utils._workflow.phases import Step
 from ..module_utils._workflow.planning import Request
-from ..module_utils._workflow.state import State
+from ..module_utils._workflow.state import INSPECTIONS, State
+from ..plugin_utils._exported_files import write_files
 from ..plugin_utils._host_action import TEMPLATES, Action, Vars, plain
 from ..plugin_utils._host_results import Surveys, probe_results, server_failures
 from ..plugin_utils._progress import progress_lines
+from ..plugin_utils._report_files import write_failure, write_report
 
 
 class ActionModule(Action):
@@ -38,6 +41,18 @@ class ActionModule(Action):
             state = State(arguments["purpose"], process_name(os.getppid()), task_vars["ansible_forks"])
         else:
             state = State.load(previous["state"])
+        try:
+            return dict(plain(self._advance(state, selection, task_vars)))
+        except Exception as error:
+            problem = problem_of(error)
+        if selection.in_fleet:
+            # A task that fails for one host with run_once ends the play for all.
+            Display().display(str(problem), color=constants.COLOR_ERROR)
+            return {"changed": False, "next": "idle", "ending": {"failure": str(problem)}}
+        write_failure(selection.report_file, state.purpose, selection.name, str(problem))
+        raise DnsError(*problem)
+
+    def _advance(self, state: State, selection: Selection, task_vars: Vars) -> Vars:
         surveys = Surveys(task_vars, selection)
         request = self._request(state, surveys, selection, task_vars)
         returned = Returned(functools.partial(probe_results, task_vars), functools.partial(server_failures, task_vars))
@@ -53,8 +68,8 @@ class ActionModule(Action):
             Display().display(str(state.problems[known_problems]), color=constants.COLOR_ERROR)
         if following.failure:
             raise DnsError(following.failure)
-        result = _for_the_hosts(following, step, selection) if following.task_file else _ending(step)
-        return dict(plain({"changed": step.changed, "diff": step.diffs, "state": state.dump(), **result}))
+        result = _for_the_hosts(following, step, selection) if following.task_file else _ending(step, selection)
+        return {"changed": step.changed, "diff": step.diffs, "state": state.dump(), **result}
 
     def _request(self, state: State, surveys: Surveys, selection: Selection, task_vars: Vars) -> Request:
         settings = surveys.settings()
@@ -71,6 +86,9 @@ class ActionModule(Action):
             verbose=task_vars["ansible_verbosity"] > 0,
             at_hand=selection.at_hand,
             notes=selection.notes,
+            only_looks=state.purpose in INSPECTIONS,
+            exporting=state.purpose == "export",
+            operator=_operator(task_vars),
         )
 
     def _prepare_process(self) -> None:
@@ -93,20 +111,32 @@ def _for_the_hosts(following: Next, step: Step, selection: Selection) -> Vars:
     return result
 
 
-def _ending(step: Step) -> Vars:
-    settings = step.request.settings
-    outcome = conclude(step.state, settings, step.request.check_mode)
+def _ending(step: Step, selection: Selection) -> Vars:
+    state, settings, check_mode = step.state, step.request.settings, step.request.check_mode
+    outcome = conclude(state, settings, check_mode, selection.name)
     if outcome.lines:
         Display().display("\n".join(outcome.lines))
-    if outcome.report and settings.report_file:
-        path = Path(settings.report_file).expanduser()
-        is_page = outcome.page and path.suffix.lower() == ".html"
-        text = TEMPLATES.page(step.state.purpose, outcome.page) if is_page else json.dumps(outcome.report, indent=2)
-        try:
-            path.write_text(text + "\n", encoding="utf-8")
-        except OSError as error:
-            raise DnsError(f"The report cannot be written: {error}", "Correct cluster_dns_report_file.") from error
-    return {"next": "findings" if outcome.report else "summary", "result": outcome.result, "report": outcome.report}
+    if outcome.report and settings.report_file and not selection.in_fleet:
+        write_report(settings.report_file, outcome.report, outcome.page)
+    if state.purpose == "export":
+        step.diffs = write_files(settings.render_dir, state.export.files, check_mode)
+        step.changed = bool(step.diffs)
+    ending = {"result": outcome.result, "report": outcome.report}
+    following = "summary" if not outcome.report else "idle" if selection.in_fleet else "findings"
+    # An export ends with its plan, which leaves it to the hosts that it names to go on.
+    hosts = selection.leaders[:1] if state.purpose == "export" else []
+    return {"next": following, "hosts": hosts, **ending, "ending": ending if selection.in_fleet else {}}
+
+
+def _operator(task_vars: Vars) -> str:
+    """The person, where AWX, a pipeline or sudo names one behind the account."""
+    people = [task_vars.get("awx_user_name"), *map(os.environ.get, ("GITHUB_ACTOR", "GITLAB_USER_LOGIN", "SUDO_USER"))]
+    try:
+        user = next(filter(None, people), None) or getpass.getuser()
+    except (KeyError, OSError):
+        # A container's user may have no name.
+        user = os.getuid()
+    return f"{user}@{socket.gethostname()}"
 
 
 def _find_kubeconfig(path: str, playbook_dir: str) -> str:

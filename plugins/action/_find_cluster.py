@@ -1,15 +1,25 @@
-"""Keeps those of the selected hosts that the servers' own files tie to the cluster."""
+"""Keeps those of the selected hosts that the servers' own files tie to the cluster, or finds that they are a fleet."""
 
 from __future__ import annotations
 
-import dataclasses
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
 
 from ansible.utils.display import Display
 
-from ..module_utils._observe.selection import Selection, narrow
+from ..module_utils._common.errors import DnsError
+from ..module_utils._common.text import listing, sentences
+from ..module_utils._observe.host import Members
+from ..module_utils._observe.selection import FLEET, Selection, narrow
+from ..module_utils._report.pipeline import UNFINISHED
 from ..module_utils._settings.unknown_names import unknown_names_warning
 from ..plugin_utils._host_action import Action, Vars, plain
 from ..plugin_utils._host_results import Surveys
+from ..plugin_utils._inventory import Inventory
+from ..plugin_utils._report_files import write_failure
+
+if TYPE_CHECKING:
+    from ..module_utils._observe.fleet import Cluster
 
 
 class ActionModule(Action):
@@ -18,8 +28,53 @@ class ActionModule(Action):
     def act(self, arguments: Vars, task_vars: Vars) -> Vars:
         selection = Selection(**arguments["selection"])
         surveys = Surveys(task_vars, selection)
+        try:
+            if selection.takes_several and (
+                clusters := self._fleet(arguments["purpose"], selection, surveys, task_vars)
+            ):
+                numbers = {host: number for number, each in enumerate(clusters) for host in each.hosts}
+                fleet = {"clusters": clusters, "numbers": numbers}
+                return dict(plain({"changed": False, "selection": asdict(Selection([])), "fleet": fleet}))
+        except DnsError as error:
+            selection = replace(selection, problem=error.problem)
         selection = narrow(selection, surveys.servers, plain(task_vars["groups"]))
         if warning := unknown_names_warning(surveys.unknown_names):
             Display().warning(warning)
         following = "newcomers" if selection.peers else "plan"
-        return {"changed": False, "next": following, "selection": plain(dataclasses.asdict(selection))}
+        return {"changed": False, "next": following, "selection": plain(asdict(selection))}
+
+    def _fleet(self, purpose: str, selection: Selection, surveys: Surveys, task_vars: Vars) -> list[Cluster]:
+        """Empty if there is only one cluster."""
+        # Ansible compiles a collection anew in every run, and most have no use for this.
+        from ..module_utils._observe.fleet import Fleet
+
+        inventory = Inventory(self._task, self._loader, self._templar, task_vars)
+        candidates = [Members(*each) for each in selection.candidates]
+        # Hosts on which no task can run have no place in the order.
+        playing = sorted(inventory.playing, key=selection.unusable.__contains__)
+        clusters = Fleet(inventory.entries(), inventory.groups, candidates, surveys.servers).clusters(playing)
+        if len(clusters) < 2:
+            return []
+        if purpose == "site":
+            _refuse_unready(clusters, inventory)
+        for path, name in {each.report_file: each.name for each in clusters}.items():
+            write_failure(path, purpose, name, UNFINISHED)
+        return clusters
+
+
+def _refuse_unready(clusters: list[Cluster], inventory: Inventory) -> None:
+    """No cluster changes while the variables of any are wrong."""
+    unwilling = []
+    for cluster in clusters:
+        try:
+            unwilling += [] if inventory.settings(cluster.leader).fleet else [cluster.name]
+        except DnsError as error:
+            cause = sentences(
+                f"The variables of the cluster {cluster.name} are wrong, so none was changed.", error.cause
+            )
+            raise DnsError(cause, error.remedy) from error
+    if unwilling:
+        raise DnsError(
+            f"The inventory has {len(clusters)} clusters, and {FLEET} is not true for {listing(unwilling)}.",
+            "Set it for all, or leave those out with --limit.",
+        )

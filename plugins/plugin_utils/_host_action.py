@@ -12,6 +12,7 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
+from ..module_utils._checks.finding import refuse_unknown_ids
 from ..module_utils._common.errors import DnsError, HostProblem
 from ..module_utils._common.limits import HOST_SECONDS
 from ..module_utils._common.threads import within
@@ -38,6 +39,16 @@ def evaluate(templar: Any, name: str, value: Any) -> Any:
         raise DnsError(f"{name} cannot be evaluated: {error.message}", "Mark text that holds {{ as !unsafe.") from error
 
 
+def read_settings(templar: Any, variables: Vars) -> Settings:
+    refuse_misspellings(variables)
+    settings = parse_settings(
+        {name: evaluate(templar, name, variables[name]) for name in VARIABLES if name in variables}
+    )
+    refuse_unknown(settings.distribution)
+    refuse_unknown_ids(settings.ignore)
+    return settings
+
+
 class Action(ActionBase):  # type: ignore[misc]
     # The interpreter that Ansible found on the host. Handed back, it spares later tasks the search.
     discovered: Mapping[str, Any] = {}
@@ -62,10 +73,7 @@ class Action(ActionBase):  # type: ignore[misc]
         return evaluate(self._templar, name, task_vars.get(name))
 
     def settings(self, task_vars: Vars) -> Settings:
-        refuse_misspellings(task_vars)
-        settings = parse_settings({name: self.variable(task_vars, name) for name in VARIABLES})
-        refuse_unknown(settings.distribution)
-        return settings
+        return read_settings(self._templar, task_vars)
 
     def host(self, task_vars: Vars, peer: Vars | None = None) -> Host:
         read = functools.partial(self.call, "survey", task_vars=task_vars)

@@ -22,6 +22,11 @@ def probe_results(task_vars: Vars, hosts: Iterable[str]) -> Probes:
     return {host: each["probe"] for host, each in _registered(task_vars, "__cluster_dns_probe", hosts).items()}
 
 
+def ending_of(task_vars: Vars, number: int) -> Vars:
+    """How the run has ended on that cluster of a fleet. It is empty if it has not begun there."""
+    return dict(plain(task_vars.get(f"__cluster_dns_ending_{number}", {})))
+
+
 def server_failures(task_vars: Vars, call: RoleCall) -> dict[str, str]:
     """A role that fails before its task has registered nothing."""
     failures = {}

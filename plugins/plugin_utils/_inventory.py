@@ -10,23 +10,38 @@ from ansible.plugins.loader import lookup_loader
 from ..module_utils._common.errors import DnsError
 from ..module_utils._common.text import checksum
 from ..module_utils._distributions.registry import DISTRIBUTIONS
-from ..module_utils._observe.selection import ACCESS, PROBE_HOSTS, SERVER_HOSTS, Entry
-from ..module_utils._settings.settings import VARIABLES, parse_variable
+from ..module_utils._observe.selection import ACCESS, FLEET, PROBE_HOSTS, REPORT_FILE, SERVER_HOSTS, Entry
+from ..module_utils._settings.settings import VARIABLES, Settings, parse_variable
 from ..module_utils._settings.unknown_names import may_be_meant
 from ..module_utils._settings.values import integer
 from ._ansible_internals import CONNECTION_VARIABLES, inventory_variables_of, variables_of
-from ._host_action import Vars, evaluate, plain
+from ._host_action import Vars, evaluate, plain, read_settings
 
-_NAMES = (*(name for each in DISTRIBUTIONS for name in each.inventory_variables), *ACCESS)
+_NAMES = (*(name for each in DISTRIBUTIONS for name in each.inventory_variables), *ACCESS, FLEET, REPORT_FILE)
 
 
 class Inventory:
-    def __init__(self, task: Any, loader: Any, templar: Any, task_vars: Vars) -> None:
+    """With `only`, it has no other hosts."""
+
+    def __init__(self, task: Any, loader: Any, templar: Any, task_vars: Vars, only: list[str] | None = None) -> None:
         self._task, self._templar, self._task_vars = task, templar, task_vars
         self._lookup = lookup_loader.get("ansible.builtin.inventory_hostnames", loader=loader, templar=templar)
         self._matches: dict[str, list[str]] = {}
+        self._only = only and set(only)
+        self.groups = {name: self._among(hosts) for name, hosts in plain(task_vars["groups"]).items()}
+        self.playing = self._among(plain(task_vars["ansible_play_batch"]))
 
-    def entry(self, host: str) -> Entry:
+    def entries(self) -> dict[str, Entry]:
+        return {host: self._entry(host) for host in dict.fromkeys([*self.groups["all"], *self.playing])}
+
+    def settings(self, host: str) -> Settings:
+        given = variables_of(host, self._task)
+        return read_settings(self._templar.copy_with_new_env(available_variables=given), given)
+
+    def _among(self, hosts: list[str]) -> list[str]:
+        return [host for host in hosts if not self._only or host in self._only]
+
+    def _entry(self, host: str) -> Entry:
         given = variables_of(host, self._task)
         templar = self._templar.copy_with_new_env(available_variables=given)
         # This task overrides two of them, to run on the controller.
@@ -43,7 +58,8 @@ class Inventory:
             obstacle = error.cause
         for name in variables:
             with contextlib.suppress(DnsError):
-                variables[name] = plain(_evaluated(templar, name, given[name]))
+                value = plain(_evaluated(templar, name, given[name]))
+                variables[name] = parse_variable(name, value) if name in (FLEET, REPORT_FILE) else value
         for name in SERVER_HOSTS, PROBE_HOSTS:
             try:
                 variables[name] = self._matching(
@@ -51,14 +67,16 @@ class Inventory:
                 )
             except DnsError as error:
                 fault = fault or error.problem
-        return Entry(names, variables, fault, obstacle, _settings_digest(templar, given))
+        return Entry(
+            names, variables, fault, obstacle, _settings_digest(templar, given), str(own.get("inventory_file"))
+        )
 
     def _matching(self, name: str, patterns: list[str] | None) -> list[str]:
         if not patterns:
             return []
         text = ",".join(patterns)
         if text not in self._matches:
-            self._matches[text] = plain(self._lookup.run(patterns, variables=self._task_vars))
+            self._matches[text] = self._among(plain(self._lookup.run(patterns, variables=self._task_vars)))
         if not self._matches[text]:
             raise DnsError(f"{name} is {text}, which matches no host of the inventory.", "Correct it.")
         return self._matches[text]

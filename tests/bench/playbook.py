@@ -14,6 +14,7 @@ from lab.machine import CHECKOUT
 from bench.interruption import pause
 
 SITE = CHECKOUT / "playbooks/site.yml"
+AUDIT = CHECKOUT / "playbooks/audit.yml"
 DIAGNOSE = CHECKOUT / "playbooks/diagnose.yml"
 ONE_TASK = Path(__file__).with_name("one_task.yml")
 _POLL_SECONDS = 0.02

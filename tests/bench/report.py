@@ -15,7 +15,7 @@ from bench.load import CROWDED, CROWDED_EVENTS, EMPTY
 from bench.results import Measurement, Results
 from bench.tables import ABSENT, Row
 from bench.targets import judge
-from bench.timing import AGENTS_FIRST, FEW_AGENTS, FEW_NODES, MANY_AGENTS, MANY_NODES
+from bench.timing import AGENTS_FIRST, FEW_AGENTS, FEW_CLUSTERS, FEW_NODES, MANY_AGENTS, MANY_CLUSTERS, MANY_NODES
 from bench.unaware_upgrade import HELD, NOT_HELD
 
 _EVENTS = {"loss": "Node loss", "drain": "Drain", "rollout": "Rollout"}
@@ -40,6 +40,11 @@ _RUNS = {
     "no_change": "Run that changes nothing",
     "one_task": "Playbook of one `k8s_info` task",
     "diagnosis": "Diagnosis of a healthy cluster",
+    **{
+        f"fleet_{playbook}_{size}": f"{title} of {size} clusters"
+        for playbook, title in (("audit", "Audit"), ("site", "Run that changes nothing, on a fleet"))
+        for size in (FEW_CLUSTERS, MANY_CLUSTERS)
+    },
     EMPTY: "Run that changes nothing, before the endpoints come",
     CROWDED: "The same with 150,000 endpoints",
 }

@@ -43,6 +43,7 @@ _ON_OWN_LABS: Sequence[tuple[Parts, Mapping[str, Any]]] = (
     ({availability.EIGHT_NODES: availability.on_eight_nodes}, {"agents": 5}),
     ({lagging_nodes.STOPPED_PROXY: lagging_nodes.stopped_proxy, lagging_nodes.API_AWAY: lagging_nodes.api_away}, {}),
     ({"agents": timing.agents}, {}),
+    ({"fleet": timing.fleet}, {"servers": 1, "agents": 1}),
     ({"throughput": load.throughput, load.CROWDED: load.crowded}, {}),
 )
 

@@ -11,7 +11,7 @@ from bench.lagging_nodes import API_AWAY, STOPPED_PROXY
 from bench.layouts import DEFAULT, PER_NODE, STOCK, THREE_REPLICAS
 from bench.load import CROWDED, CROWDED_EVENTS, EMPTY
 from bench.results import Results
-from bench.timing import AGENTS_FIRST, FEW_AGENTS, FEW_NODES, MANY_AGENTS, MANY_NODES
+from bench.timing import AGENTS_FIRST, FEW_AGENTS, FEW_CLUSTERS, FEW_NODES, MANY_AGENTS, MANY_CLUSTERS, MANY_NODES
 from bench.unaware_upgrade import HELD
 
 MET, MISSED, NOT_MEASURED = "met", "**MISSED**", "not measured"
@@ -76,6 +76,15 @@ def _targets() -> list[tuple[str, str, Judge]]:
             "The same, with the agents listed first",
             "at most 6 times the time",
             partial(_time_ratio, AGENTS_FIRST, f"agents_{FEW_AGENTS}", 6),
+        ),
+        *(
+            (
+                f"`{playbook}.yml`, {MANY_CLUSTERS} clusters against {FEW_CLUSTERS}",
+                f"at most {most} times the time",
+                partial(_time_ratio, f"fleet_{playbook}_{MANY_CLUSTERS}", f"fleet_{playbook}_{FEW_CLUSTERS}", most),
+            )
+            for playbook in ("audit", "site")
+            for most in [MANY_CLUSTERS // FEW_CLUSTERS]
         ),
         (scale, "the same number of API requests", _same_requests),
         (scale, "at most twice the time", partial(_time_ratio, _MANY, _FEW, 2)),

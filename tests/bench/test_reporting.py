@@ -36,6 +36,7 @@ SAMPLES: dict[str, list[float]] = {
     "crowded.megabytes": [299],
     "crowded.largest_process_megabytes": [100],
     **{f"{layout}.{figure}": [10] for layout in ("stock", "default") for figure in ("per_second", "p99")},
+    **{f"fleet_{playbook}_{size}.seconds": [size] for playbook in ("audit", "site") for size in (5, 20)},
     "agents_2.seconds": [4],
     "agents_300.seconds": [24],
     "agents_first.seconds": [24],

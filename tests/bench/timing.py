@@ -5,17 +5,19 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import yaml
+from integration.accounts import as_fleet
 from integration.playbooks import write_play
 from lab import Lab, LabError
 
 from bench import fake_nodes
 from bench.layouts import DEFAULT
 from bench.memory import PeakMemory
-from bench.playbook import DIAGNOSE, ONE_TASK, SITE, run_playbook
+from bench.playbook import AUDIT, DIAGNOSE, ONE_TASK, SITE, run_playbook
 from bench.results import Results
 
 FEW_NODES, MANY_NODES = 50, 500
 FEW_AGENTS, MANY_AGENTS = 2, 300
+FEW_CLUSTERS, MANY_CLUSTERS = 5, 20
 AGENTS_FIRST = "agents_first"
 _PAIRS = 5
 RUNS_PER_SIZE = 3
@@ -47,6 +49,20 @@ def agents(lab: Lab, results: Results) -> None:
         for name, playbook in (f"agents_{MANY_AGENTS}", SITE), (AGENTS_FIRST, backwards):
             seconds = [idle_run(lab, environment=environment, playbook=playbook) for _ in range(RUNS_PER_SIZE)]
             results.add_samples(f"{name}.seconds", seconds)
+
+
+def fleet(lab: Lab, results: Results) -> None:
+    """The clusters are a stand-in: each is a context of its own for the lab's one cluster."""
+    DEFAULT.establish(lab)
+    with tempfile.TemporaryDirectory() as directory:
+        for size in FEW_CLUSTERS, MANY_CLUSTERS:
+            inventory = as_fleet(lab, Path(directory), dict.fromkeys((f"cluster{each}" for each in range(size)), ""))
+            for playbook in AUDIT, SITE:
+                variables, environment = {"cluster_dns_fleet": True}, {"ANSIBLE_INVENTORY": str(inventory)}
+                run = run_playbook(lab, playbook, variables, environment=environment)
+                if f"All {size} clusters" not in run.output or run.changed:
+                    raise LabError(f"the run did not find {size} clusters as they should be:\n{run.output[-4000:]}")
+                results.add_samples(f"fleet_{playbook.stem}_{size}.seconds", [run.seconds])
 
 
 def scale(lab: Lab, results: Results) -> None:

@@ -144,7 +144,7 @@ class DnsState:
             item.pop("status", None)
             for key in ("generation", "managedFields", "resourceVersion"):
                 item["metadata"].pop(key, None)
-            item["metadata"]["annotations"].pop("deployment.kubernetes.io/revision", None)
+            item["metadata"].get("annotations", {}).pop("deployment.kubernetes.io/revision", None)
         return {"objects": items, "others": self.names("configmaps,pdb,daemonsets,leases"), "files": self.files()}
 
     def restart_rollout(self, workload: str = "deployment/coredns") -> None:

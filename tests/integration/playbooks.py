@@ -25,6 +25,9 @@ BOUND_SECONDS = 600
 CALLBACKS = Path(__file__).with_name("callbacks")
 # How an undone run ends. On a busy machine, a query may need its retry.
 ALL_IS_BACK = re.compile(r"The last good state is back\. DNS answers(, but .* at the first try)?\.$")
+_GUARDED = set(re.findall(r"# cluster_dns_(\w+):", (CHECKOUT / "roles/cluster_dns/defaults/main.yml").read_text()))
+# Those that a run of site.yml has had, by lab.
+_USED: dict[str, set[str]] = {}
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class Outcome:
 class Playbooks:
     """Keyword arguments are the role's variables, without their prefix.
 
+    Unless it is `forgetful`, a run of site.yml empties the guarded variables that earlier ones had and it has not.
     With `venv`, the ansible-playbook of that environment runs as it is, with none of our caches.
     """
 
@@ -80,6 +84,12 @@ class Playbooks:
 
     def restore(self, *options: str, **variables: Any) -> Outcome:
         return self.attempt("restore", *options, **variables).succeeded()
+
+    def export(self, name: str, **variables: Any) -> Any:
+        """The one document in that file of an export."""
+        with tempfile.TemporaryDirectory() as directory:
+            self.attempt("export", render_dir=directory, **variables).succeeded()
+            return yaml.safe_load(Path(directory, name).read_text())
 
     def refusal(self, *options: str, **variables: Any) -> str:
         return self.attempt("site", *options, **variables).failure
@@ -102,6 +112,10 @@ class Playbooks:
 
     def start(self, playbook: str | Path, *options: str, **variables: Any) -> subprocess.Popen[str]:
         path = playbook if isinstance(playbook, Path) else self._collection / f"playbooks/{playbook}.yml"
+        if playbook == "site" and not variables.pop("forgetful", False):
+            used = _USED.setdefault(self._lab.name, set())
+            used.update(variables.keys() & _GUARDED)
+            variables = dict.fromkeys(used, "") | variables
         extra = json.dumps({f"cluster_dns_{name}": value for name, value in variables.items()})
         if self._venv:
             program, caching = [str(self._venv / "bin/ansible-playbook")], {}

@@ -60,11 +60,13 @@ FILES = [
     "real_coredns",
     "alert_rules",
     "heavy_load",
+    "team",
+    "export",
 ]
 # Every commit gets these, but for their thorough tests, and any file that is not listed above.
 ALWAYS = {
     *("takeover", "node_loss", "faults", "heavy_load", "hold_does_no_harm", "twins", "modules"),
-    *("watched_rollouts", "drill"),
+    *("watched_rollouts", "drill", "team", "export"),
     *("release", "molecule", "newest_ansible", "real_names", "real_coredns", "alert_rules"),
 }
 

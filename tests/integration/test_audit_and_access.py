@@ -7,16 +7,13 @@ from pathlib import Path
 
 import pytest
 import yaml
-from lab.kube import SYSTEM
 
-from integration import caches
+from integration import accounts, caches
 from integration.audits import audit
 from integration.playbooks import Playbooks
 
 SHAPE = {"servers": 3, "agents": 0}
 pytestmark = pytest.mark.usefixtures("lab")
-
-RBAC = "/apis/rbac.authorization.k8s.io/v1"
 
 
 def files_holding(secret, directory):
@@ -67,15 +64,7 @@ def test_audit_passes_after_the_run(lab, run):
 
 @pytest.mark.usefixtures("adopted")
 def test_attached_credential_that_may_only_read_is_used_when_asked_for(lab, run, dns, tmp_path, monkeypatch):
-    api = lab.cluster.api
-    api.create(f"{SYSTEM}/serviceaccounts", {"metadata": {"name": "awx"}})
-    rules = [
-        {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]},
-        {"apiGroups": [""], "resources": ["pods/portforward"], "verbs": ["create"]},
-    ]
-    api.create(f"{RBAC}/clusterroles", {"metadata": {"name": "awx"}, "rules": rules})
-    dns.kubectl("create", "clusterrolebinding", "awx", "--clusterrole=awx", "--serviceaccount=kube-system:awx")
-    token = api.create(f"{SYSTEM}/serviceaccounts/awx/token", {"spec": {}})["status"]["token"]
+    token = accounts.token_of_shipped_roles(lab, "audit")
     (tmp_path / "ca.crt").write_text(lab.cluster.authority.certificate)
     credential = {"HOST": lab.cluster.api_url, "API_KEY": token, "SSL_CA_CERT": str(tmp_path / "ca.crt")}
     for name, value in credential.items():
@@ -84,7 +73,7 @@ def test_attached_credential_that_may_only_read_is_used_when_asked_for(lab, run,
     assert "or give cluster_dns_kubeconfig" in run.attempt("audit", "-i", "localhost,").failure
     found = audit(run, "-vvv", "-i", "localhost,", use_k8s_auth=True)
     assert found.report["queries"] == {"sent": 5, "failed": 0}
-    assert found.findings.keys() == {"node-not-probed", "server-unchecked", "not-planned"}
+    assert found.findings.keys() == {"node-not-probed", "server-unchecked"}
     assert token[-40:] not in found.outcome.output
 
 

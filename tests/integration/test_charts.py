@@ -1,7 +1,5 @@
 """The real Helm on the lab's chart, under its own names and under RKE2's."""
 
-import re
-
 import pytest
 import yaml
 
@@ -16,11 +14,6 @@ SHAPE = {"flavour": "helm", "chart_values": holding.QUICK_CHART, **holding.SHAPE
 @pytest.fixture
 def named(lab):
     return {"distribution": "helm", "kubeconfig": str(lab.kubeconfig)}
-
-
-def chart_values(summary):
-    (line,) = re.findall(r"These chart values match the settings, and belong [^:]*: (.*)\.$", summary, re.MULTILINE)
-    return yaml.safe_load(line.replace("; ", "\n"))
 
 
 def test_every_row_lasts_and_helm_meets_no_conflict(lab, run, dns, named):
@@ -45,17 +38,17 @@ def test_a_pin_and_autoscaling_last(lab, run, dns, named):
     holding.assert_a_pin_and_autoscaling_last(lab, run, dns, **named)
 
 
-def test_without_the_hold_helm_resets_and_the_printed_values_keep(lab, run, dns, named):
+def test_without_the_hold_helm_resets_and_the_exported_values_keep(lab, run, dns, named):
     summary = run.site(hold=False, **VARIABLES, **named).summary
     before = rows(dns)
     assert not run.site(hold=False, **VARIABLES, **named).changed
     assert (dns.names(POLICIES), "held-by" in str(dns.deployment)) == (set(), False)
     lab.upgrade(lab.helm.tag)
     assert (rows(dns)["resources"], rows(dns)["strategy"]["maxSurge"]) == ("128Mi", 1)
-    values = chart_values(summary)
+    values = run.export("values.yaml", **named)
     values["readinessProbe"] |= holding.QUICK_CHART["readinessProbe"]
     lab.upgrade(lab.helm.tag, values=values)
-    assert rows(dns) | {"corefile": ""} == before | {"corefile": ""}
+    assert rows(dns) | {"corefile": dns.corefile.split()} == before | {"corefile": before["corefile"].split()}
     assert "The next upgrade by Helm overwrites the Corefile" in summary
 
 
@@ -63,7 +56,8 @@ def test_rke2_is_served_unnamed_and_its_autoscalers_floor_lasts(keeper, run, dns
     lab = keeper.fresh(**SHAPE | {"flavour": "rke2", "agents": 2})
     summary = holding.assert_two_upgrades_keep_every_row(lab, run, dns)
     assert parameters(lab, f"{dns.name}-autoscaler")["linear"]["min"] == 3
-    assert chart_values(summary)["autoscaler"] == {"min": 3}
+    config = run.export("rke2-coredns-config.yaml")["spec"]
+    assert (config["failurePolicy"], yaml.safe_load(config["valuesContent"])["autoscaler"]["min"]) == ("abort", 3)
     assert "HelmChartConfig kube-system/rke2-coredns" in summary
 
 

@@ -1,10 +1,8 @@
 """kubespray and kOps, both stand-ins, and the proportional autoscaler that owns their count."""
 
 import json
-import re
 
 import pytest
-import yaml
 from lab.waiting import wait_for
 from lab.worker import set_nameservers
 
@@ -20,12 +18,6 @@ MEMORY = {"limits": {"memory": "400Mi"}}
 def poll(lab, times=3):
     for _poll in range(times):
         assert lab.autoscaler.poll_now()["errors"] == []
-
-
-def advice(summary):
-    """The distribution's own settings, as an operator would copy them from the summary."""
-    (line,) = re.findall(r"To keep the rest, set [^:]*: (.*)\.$", summary, re.MULTILINE)
-    return yaml.safe_load(line.replace("; ", "\n"))
 
 
 def assert_is_as_after_an_upgrade(dns):
@@ -52,7 +44,7 @@ class TestKubespray:
             assert not run.site(resources=MEMORY).changed
             assert "would stick again" in summary
 
-            lab.kubespray.run(**advice(summary), coredns_pod_disruption_budget=True)
+            lab.kubespray.run(**run.export("kubespray.yml"), coredns_pod_disruption_budget=True)
             tag = lab.upgrade()
             dns.wait_for_rollout()
         assert dns.container["image"].endswith(tag)
@@ -115,10 +107,10 @@ class TestKops:
     def test_four_replicas_hold_against_the_autoscaler_and_an_upgrade(self, lab, run, dns, kops):
         before, budgets = parameters(lab, "coredns-autoscaler")["linear"], dns.names("pdb")
         with dns.no_lookup_lost():
-            summary = run.site("-i", "localhost,", replicas=4, resources=MEMORY, **kops).summary
+            run.site("-i", "localhost,", replicas=4, resources=MEMORY, **kops)
         assert not run.site("-i", "localhost,", replicas=4, resources=MEMORY, **kops).changed
         with never_below(lab, 4):
-            lab.kops.update(**advice(summary))
+            lab.kops.update(**run.export("kops.yaml", **kops)["spec"]["kubeDNS"])
             poll(lab)
             dns.wait_for_rollout()
         assert parameters(lab, "coredns-autoscaler") == {"linear": {**before, "min": 4, "max": 4}}

@@ -32,6 +32,7 @@ COREFILE = {
 }
 TOLERATION = {"key": "dedicated", "operator": "Equal", "value": "dns", "effect": "NoSchedule"}
 VARIABLES = {"k3s": COMMON | COREFILE, "kubeadm": COMMON | {"tolerations": [TOLERATION]}}
+FORGOTTEN = {"k3s": ["resources", "static_hosts", "rewrites", "stub_zones"], "kubeadm": ["resources"]}
 
 
 @pytest.fixture(scope="module")
@@ -165,6 +166,10 @@ def test_cluster_of_a_release_gains_only_the_new_defaults_and_can_be_restored(re
     assert all(adopted[part] != stock[part] for part in stock)
     assert dns.container["resources"]["limits"] == {"memory": "256Mi"}
     assert dns.spec["template"]["metadata"]["annotations"]["team"] == "platform"
+
+    refusal = run.refusal(forgetful=True)
+    assert set(re.findall(r"cluster_dns_(\w+) was", refusal)) == set(FORGOTTEN[flavour]), refusal
+    assert state(lab, dns) == adopted
 
     with dns.no_lookup_lost():
         run.site(**variables)

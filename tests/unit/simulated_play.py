@@ -16,7 +16,7 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.engin
     advance,
 )
 from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.phases import Step
-from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.state import Change, State
+from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.state import INSPECTIONS, Change, State
 from unit.fake_api import Connection
 
 
@@ -25,7 +25,9 @@ class Play:
 
     def __init__(self, cluster: Any, purpose: str, check_mode: bool, variables: Obj) -> None:
         self._cluster = cluster
-        self._request = replace(cluster.site._request(purpose == "restore", variables), check_mode=check_mode)
+        request = cluster.site._request(purpose == "restore", variables)
+        looks = {"only_looks": purpose in INSPECTIONS, "exporting": purpose == "export"}
+        self._request = replace(request, check_mode=check_mode, operator="someone@controller", **looks)
         self.state = State(purpose, process_name(os.getpid()))
         self.next = Next("run")
         self.diffs = self.turn().diffs

@@ -44,6 +44,7 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects i
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.plan import Plan
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.probe_pod import MARK_PORTS, SELF_PORT
 from ansible_collections.clusterdns.coredns.plugins.module_utils._report.outcome import Outcome
+from ansible_collections.clusterdns.coredns.plugins.module_utils._settings.settings import GUARDED
 from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow import drill
 from unit import builders, simulated_controllers
 from unit.fake_api import Connection, FakeApi, stored
@@ -126,6 +127,7 @@ class LiveCluster(FakeApi):
         # The pods that were deleted without waiting for their kubelet.
         self.forced: list[str] = []
         self._last_served: dict[str, float] = {}
+        self._used: set[str] = set()
         self._born: dict[str, float] = {}
         self._status_due: dict[str, float] = {}
         for obj in site.api().objects.values():
@@ -269,11 +271,19 @@ class LiveCluster(FakeApi):
             self, waiter, plan, followers.Followers(self, waiter, plan, pods, [], followers.Oversight())
         )
 
-    def start(self, restoring: bool = False, check_mode: bool = False, **variables: Any) -> Play:
+    def start(
+        self, restoring: bool = False, check_mode: bool = False, forgetful: bool = False, **variables: Any
+    ) -> Play:
+        """Unless it is `forgetful`, a run empties the guarded variables that earlier ones had and it has not."""
+        self._used.update(variables.keys() & set(GUARDED))
+        variables = variables if forgetful else dict.fromkeys(self._used) | variables
         return Play(self, "restore" if restoring else "site", check_mode, variables)
 
     def drill(self, check_mode: bool = False, **variables: Any) -> Outcome:
         return Play(self, "drill", check_mode, variables).to_the_end().outcome()
+
+    def inspect(self, purpose: str, **variables: Any) -> Outcome:
+        return Play(self, purpose, False, variables).to_the_end().outcome()
 
     def run(self, restoring: bool = False, **variables: Any) -> Play:
         return self.start(restoring, **variables).to_the_end()

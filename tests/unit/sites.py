@@ -25,7 +25,7 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._report.diagnos
     build_diagnosis,
     diagnosis_table,
 )
-from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow import inspect
+from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow import exporting, inspect
 from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.phases import Step
 from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.planning import (
     Request,
@@ -33,7 +33,7 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.plann
     observe_situation,
     plan_with_dry_run,
 )
-from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.state import Inspection, State
+from ansible_collections.clusterdns.coredns.plugins.module_utils._workflow.state import Export, Inspection, State
 from unit import builders
 from unit.fake_api import FakeApi, Listener, stored
 from unit.role_files import operations
@@ -194,6 +194,13 @@ class Site:
             site = site.with_patch_directory(host, checksums=files)
         return site
 
+    def export(self, **variables: Any) -> Export:
+        api, state = self.api(), State("export")
+        request = dataclasses.replace(self._request(False, variables), only_looks=True, exporting=True)
+        exporting.write_down(Step(state, request, lambda: api, print))
+        assert not api.written
+        return state.export
+
     def audit(self, probes: Obj | None = None, **variables: Any) -> Audit:
         """Every query of every live node succeeds, unless `probes` has another result for it."""
         api, run, fail_on = self._traced("audit", probes or {}, variables)
@@ -213,7 +220,11 @@ class Site:
         return Audit(report, diagnosis_table(report, run), api.written)
 
     def _traced(self, purpose: str, probes: Obj, variables: Obj) -> tuple[Any, Inspection, str]:
-        api, state, request = self.api(), State(purpose), self._request(False, variables)
+        api, state, request = (
+            self.api(),
+            State(purpose),
+            dataclasses.replace(self._request(False, variables), only_looks=True),
+        )
         step = Step(state, request, lambda: api, print)
         inspect.observe(step)
         status, probing = state.inspection.status, state.inspection.probing

@@ -5,10 +5,11 @@ import tarfile
 
 import pytest
 import yaml
+from ansible_collections.clusterdns.coredns.plugins.module_utils._common.release import VERSION
 from lab.machine import CHECKOUT
 from unit import galaxy
 
-DIRECTORIES = {"docs", "meta", "playbooks", "plugins", "roles"}
+DIRECTORIES = {"docs", "meta", "playbooks", "plugins", "rbac", "roles"}
 FILES = {"CHANGELOG.md", "FILES.json", "LICENSE", "MANIFEST.json", "README.md", "requirements.txt"}
 LITTER = [
     ".cache/sanity/file",
@@ -49,6 +50,10 @@ def test_tarball_has_all_of_the_product(packed):
     paths = (path for directory in DIRECTORIES for path in (CHECKOUT / directory).rglob("[!.]*"))
     product = {str(path.relative_to(CHECKOUT)) for path in paths if path.is_file() and path.suffix != ".pyc"}
     assert product - packed == set()
+
+
+def test_the_code_knows_the_collections_version():
+    assert load("galaxy.yml")["version"] == VERSION
 
 
 def test_execution_environment_names_files_of_the_tarball(packed):

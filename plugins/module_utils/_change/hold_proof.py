@@ -60,8 +60,9 @@ def await_effect(api: Api, waiter: Waiter, plan: Plan) -> Problem | None:
 
 def _holds(api: Api, plan: Plan, ref: Ref) -> bool:
     policies = (each for each in plan.policies if each["kind"] == names.POLICY_KINDS[0])
+    bindings = (each for each in plan.policies if each["kind"] == names.POLICY_KINDS[1])
     live, policy = api.get(ref), next((each for each in policies if name_of(each) == policy_name(ref)), None)
-    if live is None or policy is None:
+    if live is None or policy is None or policy_name(ref) not in map(name_of, bindings):
         return False
     # An installer that replaces an object sends no annotations. Without a version, no write of the status conflicts.
     trial = merge(plan.as_installed(live), {"metadata": dict.fromkeys(("annotations", "resourceVersion"))})

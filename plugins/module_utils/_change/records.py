@@ -30,11 +30,11 @@ def save_undo(api: Api, undo: Undo) -> None:
         "healthy-nodes": undo.health.askers,
         "answered": undo.health.keys,
     }
-    _save(api, names.UNDO.new(data={key: json.dumps(value) for key, value in fields.items()}))
+    save_record(api, names.UNDO.new(data={key: json.dumps(value) for key, value in fields.items()}))
 
 
 def save_backup(api: Api, undo: Undo) -> None:
-    _save(api, names.BACKUP.new(data={"objects.yaml": dump_documents(list(undo.saved.values()))}))
+    save_record(api, names.BACKUP.new(data={"objects.yaml": dump_documents(list(undo.saved.values()))}))
 
 
 def load_undo(api: Api) -> Undo | None:
@@ -57,9 +57,9 @@ def last_good_corefile(api: Api, config: Ref) -> str:
     return str(dig(undo.taken_back(config, api.get(config)), *names.COREFILE_PATH, default=""))
 
 
-def _save(api: Api, record: Obj) -> None:
+def save_record(api: Api, record: Obj) -> None:
     def replace(found: Obj | None) -> Obj:
         refuse_taken_name(found)
-        return marked(record)
+        return record if is_marked(record) else marked(record)
 
     api.update(ref_of(record), replace)

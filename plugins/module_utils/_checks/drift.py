@@ -32,7 +32,11 @@ def plan_findings(target: AuditTarget, changes: Sequence[str]) -> Iterator[Findi
     """`changes` are those that site.yml would make now."""
     if changes:
         message = f"With these variables, site.yml would {'; '.join(changes)}."
-        yield finding("pending-change", [target.ref], message, "See site.yml --check --diff, and run it.")
+        remedy = f"See site.yml --check --diff{'.' + target.remedy() if target.settings_home else ', and run it.'}"
+        yield finding("pending-change", [target.ref], message, remedy)
+
+
+def refusal_findings(target: AuditTarget) -> Iterator[Finding]:
     if (refusal := target.refusal) and not target.settings_home:
         message = sentences(
             "The live state was not compared with the variables, because site.yml would stop.", refusal.cause

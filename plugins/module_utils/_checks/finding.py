@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from .._common.errors import DnsError
 from .._common.text import sentences
 
 ERROR, WARNING, INFO = LEVELS = ("error", "warning", "info")
 
 SEVERITIES = {
     # Does DNS work now?
+    "run-failed": ERROR,
     "dns-missing": ERROR,
     "service-failing": ERROR,
     "replica-failing": ERROR,
@@ -95,6 +98,7 @@ SEVERITIES = {
     "installer-change-waiting": WARNING,
     "patch-file-missing": WARNING,
     "pending-change": WARNING,
+    "variable-forgotten": WARNING,
     "upgrade-resets": INFO,
     "two-scalers": ERROR,
     "no-metrics-api": WARNING,
@@ -123,6 +127,15 @@ class Finding:
 
 def finding(name: str, objects: Iterable[object], message: str, remedy: str) -> Finding:
     return Finding(name, SEVERITIES[name], sorted(set(map(str, objects))), message, remedy)
+
+
+def refuse_unknown_ids(ignored: Iterable[str]) -> None:
+    for name in ignored:
+        if name == "run-failed":
+            raise DnsError("cluster_dns_ignore has run-failed, but a run that has measured nothing cannot pass.")
+        if name not in SEVERITIES:
+            (nearest,) = difflib.get_close_matches(name, SEVERITIES, 1, 0)
+            raise DnsError(f"cluster_dns_ignore has {name}, which is no finding's id.", f"Did you mean {nearest}?")
 
 
 def as_nodes(nodes: Iterable[str]) -> list[str]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from datetime import datetime, timezone
 
 
-def timestamp() -> str:
-    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+def timestamp(whole_seconds: bool = False) -> str:
+    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ" if whole_seconds else "%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def epoch_seconds(time: str) -> float:

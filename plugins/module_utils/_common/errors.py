@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from .text import sentences
 
 T = TypeVar("T")
+FORBIDDEN = 403
 
 
 class Problem(NamedTuple):
@@ -49,6 +52,18 @@ class Interrupted(Exception):
 
 class LockLost(Interrupted):
     """The cluster is another run's now."""
+
+
+def problem_of(error: Exception) -> Problem:
+    if isinstance(error, DnsError):
+        return error.problem
+    if isinstance(error, (OSError, Interrupted)):
+        return Problem(str(error))
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return Problem(
+        f"The collection met an error of its own, {error!r} in {Path(place.filename).name}, line {place.lineno}.",
+        "Please report that.",
+    )
 
 
 def run_all(calls: Iterable[Callable[[], T]]) -> list[T]:

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .model import Directive, parse
+from .model import Directive, directives_in, parse
 
 DNS_PORT = 53
 _PLAIN_KEY = re.compile(r"(?:dns://)?([^:()]+?)\.?(?::(\d+|\{[$%][^}]*\}))?,?", re.IGNORECASE)
@@ -26,6 +26,20 @@ def key_of(word: str) -> Key | None:
 
 def keys_of(block: Directive) -> list[Key]:
     return list(filter(None, map(key_of, block.words))) if block.closing else []
+
+
+def spelt_alike(block: Directive) -> list[str]:
+    """Its words. A server block's keys are spelt in one way, since a chart has its own."""
+    keys = zip(block.words, map(key_of, block.words))
+    return [f"{key.zone}:{key.port or DNS_PORT}" if key and block.closing else word for word, key in keys]
+
+
+def means_the_same(one: str, other: str) -> bool:
+    """Whether two Corefiles differ only in comments, spacing, the spelling of keys and the order of blocks."""
+    first, second = (
+        sorted((spelt_alike(each), str(each.meaning[1])) for each in directives_in(text)) for text in (one, other)
+    )
+    return bool(first) and first == second
 
 
 def is_within(name: str, zone: str) -> bool:

@@ -10,6 +10,7 @@ from .._checks.finding import Finding
 from .._checks.target import AuditTarget
 from .._common.errors import DnsError
 from .._kube.dns_refs import USUAL, DnsRefs
+from .._kube.merge import Edit
 from .._kube.nodes import Node
 from .._kube.objects import Obj, Ref
 from .._observe.host import Groups, Host, Members, Paths, Survey
@@ -35,6 +36,8 @@ class Distribution:
     needs_naming = False
     # Whether the run brings all objects, the Corefile among them, from this file below roles/.
     template = ""
+    # What export.yml writes: one of those in exports/formats.py.
+    export_format = "kustomization"
     # What to read of the inventory's hosts and of the cluster, beside what all have.
     inventory_variables: tuple[str, ...] = ()
     kubeconfigs: tuple[str, ...] = ()
@@ -108,10 +111,16 @@ class Distribution:
 
     def render(self, settings: Settings, templates: Templates) -> Rendering:
         """Only a distribution with a template can render its files."""
-        raise DnsError(f"render.yml has nothing to write for {self.title}, whose own objects site.yml edits.")
+        raise DnsError(
+            f"render.yml has nothing to write for {self.title}, whose own objects site.yml edits.", "Use export.yml."
+        )
 
     def is_adopted(self, seen: Observation) -> bool:
         return seen.has_backup
+
+    def own_edits(self, seen: Observation, plan: Plan, templates: Templates) -> list[Edit]:
+        """What the last run made of the ConfigMap and the Deployment."""
+        raise NotImplementedError
 
     def findings(self, target: AuditTarget, roster: Roster[Any]) -> Iterator[Finding]:
         yield from edit_findings(target) if self.is_adopted(target.seen) else ()

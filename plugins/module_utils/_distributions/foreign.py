@@ -51,7 +51,7 @@ class Other(InPlace):
         if not self.settings_home(settings):
             return super().upgrade_remedy(settings)
         naming = f"Or set cluster_dns_distribution to {self.name_to_give} for site.yml to serve it."
-        return f"Its settings belong {self.home}. {naming}"
+        return f"Its settings belong {self.home}, and export.yml writes them as files. {naming}"
 
     @property
     def name_to_give(self) -> str:
@@ -71,7 +71,7 @@ class Other(InPlace):
         return super().plan_restore(given)
 
     def _refuse_unless_named(self, given: PlanInput) -> None:
-        if self.settings_home(given.settings):
+        if self.settings_home(given.settings) and not given.exporting:
             raise DnsError(
                 f"This cluster's DNS is managed by {self.owner(given.seen)}, so nothing was changed.",
                 f"{self.upgrade_remedy(given.settings)} The audit and the coredns_deployment module work here too.",

@@ -14,15 +14,14 @@ from .._common.errors import DnsError
 from .._common.text import listing, note_if
 from .._kube.edits import changes_of, edited, pinned
 from .._kube.marks import marked
-from .._kube.merge import merge, value_at
+from .._kube.merge import Edit, merge, value_at
 from .._kube.names import COREFILE_PATH
 from .._kube.nodes import eligible
 from .._kube.objects import Obj, dig, pod_spec_of, ref_of
 from .._kube.pods import image_of, image_path, version_of
 from .._kube.scalers import Proportional
-from .._observe.controllers import refuse_controlled
 from .._observe.observation import Observation, live_network
-from .._observe.originals import original
+from .._observe.originals import original, record_of
 from .._observe.roster import Roster
 from .._plan.additions import budget_if_needed, plan_extras
 from .._plan.corefile_checks import corefile_notes
@@ -31,7 +30,7 @@ from .._plan.count import Count, default_autoscaling_obstacle, plan_count, untou
 from .._plan.file_plan import FilePlan
 from .._plan.held import HeldCount
 from .._plan.hold import describe_hold, giving_way, plan_hold, without_count_note, yielded_notes
-from .._plan.inputs import PlanInput
+from .._plan.inputs import PlanInput, Templates
 from .._plan.memory import Fitting
 from .._plan.patches import refuse_unknown_targets
 from .._plan.per_node import plan_daemon_set
@@ -117,7 +116,7 @@ class InPlace(Distribution):
 
         wanted = with_stored_record(seen, giving_way(given, deployment))
         edit = DeploymentEdit(base, wanted, [*overlays, rolling], count.floor)
-        persistence = self.persist(given, edit)
+        persistence = Persistence() if given.exporting else self.persist(given, edit)
         daemon_sets = [plan_daemon_set(given, edit.wanted, lameduck)] if per_node else []
         own = list(map(marked, budget_if_needed(given, template) + daemon_sets))
         least = len(eligible(seen.nodes, pod_spec_of(daemon_sets[0]))) if per_node else count.replicas
@@ -128,7 +127,7 @@ class InPlace(Distribution):
         held = [each.ref for each in holds]
         stale += [note for obj in changed for note in overwritten_notes(given, obj, self.title)]
         stale += older_corefile_notes(seen, config, self.hidden_upgrade(seen), self.title)
-        lasting = describe_hold(given, holds) if self.upgrade_resets(seen) else []
+        lasting = describe_hold(given, holds) if self.upgrade_resets(seen) and not given.exporting else []
         return Plan(
             network=live_network(seen),
             replicas=count.replicas,
@@ -161,11 +160,15 @@ class InPlace(Distribution):
         if lines := kept_out(given.seen.dns.config):
             notes.append(f"Its installer has changed the Corefile under the hold, and this run takes that in: {lines}.")
         resets = self.corefile_resets(value_at(config, COREFILE_PATH))
-        if changes_of(config) and resets and not is_held:
+        if changes_of(config) and resets and not (is_held or given.exporting):
             used = [name for name in COREFILE_PARTS if getattr(settings, name)]
             native = listing(self.corefile_settings[name] for name in used if name in self.corefile_settings)
             notes.append(f"{resets} Run site.yml after it, or set {native or 'the same'} in {self.corefile_home}.")
         return notes
+
+    def own_edits(self, seen: Observation, plan: Plan, templates: Templates) -> list[Edit]:
+        objects = filter(None, map(seen.find, (plan.refs.config, plan.refs.deployment)))
+        return [each for obj in objects for each in record_of(seen, obj).changes]
 
     def findings(self, target: AuditTarget, roster: Roster[Any]) -> Iterator[Finding]:
         yield from super().findings(target, roster)
@@ -211,6 +214,7 @@ class InPlace(Distribution):
         """The ConfigMap, the Service and the Deployment, without our changes."""
         (_serving, service, config), workload, refs = given.seen.dns, given.seen.installed, given.refs
         reinstall = f"Let {self.title} install its CoreDNS as a Deployment, and run again."
+        given.refuse_controlled(filter(None, [workload, service, *_our_objects(given)]), self.serves_helm)
         if workload is None or ref_of(workload) != refs.deployment:
             raise DnsError(f"There is no {refs.deployment}.", reinstall)
         selector = dig(workload, "spec", "selector", "matchLabels")
@@ -227,7 +231,6 @@ class InPlace(Distribution):
             )
         if service is None:
             raise DnsError("No Service on port 53 selects the DNS pods.", reinstall)
-        refuse_controlled([workload, service, *_our_objects(given)], self.serves_helm)
         return original(given.seen, config), original(given.seen, service), original(given.seen, workload)
 
 

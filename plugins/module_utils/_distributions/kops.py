@@ -5,24 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import ClassVar
 
-from .._kube.objects import Obj, dig, labels_of, pod_spec_of, ref_of
+from .._kube.objects import Obj, dig, labels_of, ref_of
 from .._kube.scalers import Proportional
 from .._observe.observation import Observation
 from .._plan.inputs import PlanInput
-from .advice import as_advice, given_resources, given_value
 from .in_place import DeploymentEdit, InPlace, Persistence
 
 _ADDON = "coredns.addons.k8s.io"
-_RESOURCES = {
-    ("requests", "cpu"): "cpuRequest",
-    ("requests", "memory"): "memoryRequest",
-    ("limits", "memory"): "memoryLimit",
-}
 
 
 class Kops(InPlace):
     name = "kops"
     title = "kOps"
+    export_format = "kOps cluster spec"
     managers = ("kops",)
     toleration_home = "spec.kubeDNS.tolerations of the cluster spec"
     corefile_home = "the cluster spec, whose spec.kubeDNS.externalCoreFile takes a whole Corefile"
@@ -35,18 +30,11 @@ class Kops(InPlace):
         return "An upgrade of kOps's add-on resets the strategy, resources, tolerations, image and probe timing."
 
     def persist(self, given: PlanInput, edit: DeploymentEdit) -> Persistence:
-        if given.policy_api:
-            return Persistence()
-        seen, values = given.seen, given_resources(edit, _RESOURCES)
-        if image := given_value(edit, "image"):
-            values["coreDNSImage"] = image
-        values["tolerations"] = pod_spec_of(edit.wanted).get("tolerations", [])
-        return Persistence(
-            description=[
-                f"{self.upgrade_resets(seen)} The strategy and the timing have no field: run site.yml after it.",
-                f"To keep the rest, set under spec.kubeDNS in the cluster spec: {as_advice(values)}.",
-            ]
-        )
+        lines = [
+            f"{self.upgrade_resets(given.seen)} The strategy and the timing have no field: run site.yml after it.",
+            "export.yml writes the rest as fields of the cluster spec.",
+        ]
+        return Persistence(description=[] if given.policy_api else lines)
 
     def autoscaling_obstacle(self, seen: Observation, running: list[Proportional], floor: int) -> str:
         """kOps cannot leave its autoscaler out, but states no count for it. So a count of 0 lasts."""

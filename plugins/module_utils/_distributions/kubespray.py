@@ -6,30 +6,21 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from .._common.text import note_if
-from .._common.yaml_io import dump_inline
 from .._kube import strategy
 from .._kube.field_owners import KUBECTL_APPLY
 from .._kube.names import DEPLOYMENT
-from .._kube.objects import Obj, annotations_of, dig, name_of, pod_spec_of
+from .._kube.objects import Obj, annotations_of, dig, name_of
 from .._kube.scalers import Proportional, proportional_scalers
 from .._kube.statements import last_applied
 from .._observe.host import Groups, Members, in_groups
 from .._observe.observation import Observation
 from .._plan.inputs import PlanInput
-from .advice import as_advice, given_resources, given_value, split_image
 from .in_place import DeploymentEdit, InPlace, Persistence
-
-_RESOURCES = {
-    ("requests", "cpu"): "dns_cpu_requests",
-    ("requests", "memory"): "dns_memory_requests",
-    ("limits", "cpu"): "dns_cpu_limit",
-    ("limits", "memory"): "dns_memory_limit",
-}
-_OWN_TOLERATION = {"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}
 
 
 class Kubespray(InPlace):
     name = title = "kubespray"
+    export_format = "kubespray inventory"
     # Some of its releases run kubeadm's add-on too.
     managers = (KUBECTL_APPLY, "kubeadm")
     toleration_home = "kubespray's dns_extra_tolerations"
@@ -70,7 +61,7 @@ class Kubespray(InPlace):
         return Persistence(
             description=[
                 f"{self.upgrade_resets(seen)} The strategy and the timing have no variable: run site.yml after it.",
-                f"To keep the rest, set in kubespray's inventory: {as_advice(_inventory_values(seen, edit))}.",
+                "export.yml writes the rest as variables of kubespray's inventory.",
             ],
             notes=notes,
         )
@@ -83,21 +74,6 @@ class Kubespray(InPlace):
             f"kubespray's next run starts its own{found}. Set enable_dns_autoscaler: false and coredns_replicas: "
             f"{floor} in its inventory (v2.29 or later), run kubespray, and then run this again."
         )
-
-
-def _inventory_values(seen: Observation, edit: DeploymentEdit) -> Obj:
-    pod, values = pod_spec_of(edit.wanted), given_resources(edit, _RESOURCES)
-    if any(pod_spec_of(overlay).get("nodeSelector") for overlay in edit.overlays):
-        # Its template puts this text below "nodeSelector:" as it is, and indents only the first line.
-        values["coredns_deployment_nodeselector"] = dump_inline(pod.get("nodeSelector", {}))
-    if image := given_value(edit, "image"):
-        values["coredns_image_repo"], values["coredns_image_tag"] = split_image(image)
-    if _applies_a_count(seen):
-        values["coredns_replicas"] = edit.floor
-    # An empty list would break its template.
-    if extra := [each for each in pod.get("tolerations", []) if each != _OWN_TOLERATION]:
-        values["dns_extra_tolerations"] = extra
-    return values
 
 
 def _applies_a_count(seen: Observation) -> bool:

@@ -14,7 +14,7 @@ from .._plan.inputs import Templates
 from .._settings import values
 from .._settings.settings import Settings
 from .base import Distribution, Rendering
-from .charts import Helm, Rke2
+from .charts import Helm, Rke2, is_from_chart
 from .foreign import Other, Unknown
 from .k3s.distribution import K3s
 from .k3s.preparing import plan_preparation as plan_preparation
@@ -51,6 +51,13 @@ def detect(seen: Observation, wanted: str = "auto") -> Distribution:
             f"cluster_dns_distribution is {wanted}, but the cluster runs {found.title} ({seen.version}).", "Remove it."
         )
     return named
+
+
+def under_reconciler(seen: Observation) -> Distribution:
+    """Flux and Argo CD apply a chart or plain manifests, whatever has installed the cluster."""
+    if not is_from_chart(seen.installed):
+        return by_name(Other.name)
+    return by_name(Rke2.name if Rke2().runs(seen) else Helm.name)
 
 
 def render(settings: Settings, templates: Templates) -> Rendering:

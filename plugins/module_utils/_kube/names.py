@@ -66,6 +66,8 @@ STATED_ANNOTATION = PREFIX + "stated"
 STATED_COUNT_ANNOTATION = PREFIX + "installers-count"
 # On the ConfigMap with what the record needs beside its annotation.
 ANNEX_LABEL = PREFIX + "record"
+# On the ConfigMaps with the variables of the last changes.
+REVISIONS_LABEL = PREFIX + "revision"
 IMAGE_ANNOTATION = PREFIX + "image"
 SPREAD_COUNT_ANNOTATION = PREFIX + "spread-replicas"
 NODE_NAMES_ANNOTATION = PREFIX + "node-names"

@@ -139,3 +139,10 @@ def trouble(pod: Obj) -> str:
 def describe(pod: Obj) -> str:
     place = f" on {node_of(pod)}" if node_of(pod) else ""
     return f"pod {name_of(pod)}{place} is not ready: {trouble(pod)}"
+
+
+def split_image(image: str) -> tuple[str, str]:
+    """Its repository and its tag. A colon before the last slash belongs to the registry's port."""
+    registry, slash, rest = image.rpartition("/")
+    name, _colon, tag = rest.partition(":")
+    return f"{registry}{slash}{name}", tag or "latest"

@@ -49,7 +49,7 @@ def refuse_controlled_scaler(obj: Obj, deployment: Obj | None) -> None:
         raise DnsError(
             f"{ref_of(obj)} sets the number of DNS replicas and belongs to {controller_of(obj)}, which would undo "
             "this run's change of it.",
-            "Set the bounds there, and cluster_dns_min_replicas to the same floor.",
+            "Set the bounds there, as export.yml writes them, and cluster_dns_min_replicas to the same floor.",
         )
 
 
@@ -62,5 +62,5 @@ def refuse_controlled(objects: Iterable[Obj], helm_is_served: bool = False) -> N
         if (reconciler_of(obj) if helm_is_served else controller_of(obj)) and not ours:
             raise DnsError(
                 f"{ref_of(obj)} belongs to {controller_of(obj)}, which would undo this run.",
-                "Set replicas and strategy in its values, or use the coredns_deployment module alone.",
+                "export.yml writes the settings as files for its source, and site.yml --check --diff shows them.",
             )

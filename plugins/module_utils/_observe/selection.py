@@ -15,7 +15,9 @@ from .server import Server
 
 SERVER_HOSTS = "cluster_dns_server_hosts"
 PROBE_HOSTS = "cluster_dns_probe_hosts"
-ACCESS = ("cluster_dns_kubeconfig", "cluster_dns_context")
+FLEET = "cluster_dns_fleet"
+REPORT_FILE = "cluster_dns_report_file"
+ACCESS = ("cluster_dns_kubeconfig", "cluster_dns_context", "cluster_dns_api_url")
 # How many hosts begin a run. They are enough for one that changes nothing, even if some are down.
 MOST_AT_HAND = 16
 
@@ -34,6 +36,8 @@ class Entry:
     obstacle: str = ""
     # Equal for hosts that give the role the same variables.
     settings_digest: str = ""
+    # The inventory file that names it.
+    source: str = ""
 
     @property
     def server_hosts(self) -> list[str]:
@@ -59,6 +63,19 @@ class Selection:
     probe_candidates: dict[str, Obj] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     at_hand: list[str] = field(default_factory=list)
+    # Whether these may be several clusters, or are one of several. In a fleet, a failure travels as data.
+    takes_several: bool = False
+    in_fleet: bool = False
+    # For a report, which is written even if the variables are wrong.
+    name: str = ""
+    report_file: str = ""
+
+
+def with_name(selection: Selection, hosts: Mapping[str, Entry]) -> Selection:
+    leader = selection.leaders[0]
+    kubeconfig, context, _url = access_of(hosts[leader]) or ("", "", "")
+    name = (context or kubeconfig or leader) if leader == "localhost" else leader
+    return replace(selection, name=name, report_file=str(hosts[leader].variables.get(REPORT_FILE) or ""))
 
 
 def with_hosts_at_hand(selection: Selection) -> Selection:
@@ -69,7 +86,13 @@ def with_hosts_at_hand(selection: Selection) -> Selection:
     return replace(selection, at_hand=hosts[: max(len(selection.members), MOST_AT_HAND)])
 
 
-def select(hosts: Mapping[str, Entry], grouped: Sequence[Members], groups: Groups, playing: Sequence[str]) -> Selection:
+def select(
+    hosts: Mapping[str, Entry],
+    grouped: Sequence[Members],
+    groups: Groups,
+    playing: Sequence[str],
+    takes_several: bool = False,
+) -> Selection:
     """What the inventory alone tells. `grouped` is what the installers' conventions find in it."""
     declared = _declared(hosts, grouped)
     found = [*declared, *_undeclared(hosts, grouped, declared)]
@@ -86,20 +109,21 @@ def select(hosts: Mapping[str, Entry], grouped: Sequence[Members], groups: Group
     faults = {host: problem for each in grouped for host, problem in each.faults}
     faults |= {host: each.fault for host, each in hosts.items() if each.fault}
 
-    selection = Selection(representatives[:1], members=representatives, unusable=unusable)
+    selection = Selection(representatives[:1], members=representatives, unusable=unusable, takes_several=takes_several)
     try:
         for host in members if chosen else playing:
-            if host in faults and (host in members or not _access(hosts[members[0]])):
+            if host in faults and (host in members or not access_of(hosts[members[0]])):
                 leaders = selection.leaders if host in unusable else [host]
                 selection = replace(selection, leaders=leaders, members=leaders)
                 raise DnsError(*faults[host])
-        if found and not in_play:
+        if found and not in_play and not (takes_several and _by_access(hosts, _outside(found, playing))):
             raise DnsError(
                 f"None of the servers, such as {found[0].servers[0]}, is in this play.", "Check its hosts and --limit."
             )
-        evidence = f"each has its own {SERVER_HOSTS}"
-        _refuse_several([each for each in declared if each in in_play], groups, evidence)
-        _refuse_several([] if found else _by_access(hosts, playing), groups, "each has its own kubeconfig or context")
+        if not takes_several:
+            _refuse_several([each for each in declared if each in in_play], groups, f"each has its own {SERVER_HOSTS}")
+            evidence = "each has its own kubeconfig or context"
+            _refuse_several([] if found else _by_access(hosts, playing), groups, evidence)
     except DnsError as error:
         return replace(selection, problem=error.problem)
 
@@ -129,9 +153,9 @@ def narrow(selection: Selection, servers: Sequence[Server], groups: Groups) -> S
         return selection
     selection = replace(selection, leaders=[server.host for server in started])
     try:
-        _refuse_several(_by_authority(started, running), groups, "their certificate authorities differ")
+        _refuse_several(_with_their_hosts(started, running), groups, "their certificate authorities differ")
     except DnsError as error:
-        return replace(selection, problem=error.problem)
+        return replace(selection, problem=selection.problem or error.problem)
 
     ours = {host for each in running for host in each.hosts}
     our_servers = {host for each in running for host in each.servers}
@@ -198,23 +222,28 @@ def _representatives(chosen: Sequence[Members], members: Sequence[str], hosts: M
     return [host for host in members if host in found or not chosen]
 
 
-def _access(entry: Entry) -> tuple[str, ...]:
+def access_of(entry: Entry) -> tuple[str, ...]:
     return tuple(str(entry.variables.get(name) or "") for name in ACCESS) if entry.variables.get(ACCESS[0]) else ()
 
 
 def _rank(host: str, entry: Entry) -> tuple[bool, ...]:
     """With only a kubeconfig, some host must still supply the variables."""
-    return not _access(entry), bool(entry.obstacle), bool(entry.fault), host != "localhost"
+    return not access_of(entry), bool(entry.obstacle), bool(entry.fault), host != "localhost"
 
 
 def _by_access(hosts: Mapping[str, Entry], playing: Sequence[str]) -> list[Members]:
     found: dict[tuple[str, ...], list[str]] = {}
     for host in playing:
-        found.setdefault(_access(hosts[host]), []).append(host)
+        found.setdefault(access_of(hosts[host]), []).append(host)
     return [Members(each, []) for access, each in found.items() if access]
 
 
-def _by_authority(started: Sequence[Server], running: Sequence[Members]) -> list[Members]:
+def _outside(clusters: Sequence[Members], playing: Sequence[str]) -> list[str]:
+    listed = {host for each in clusters for host in each.hosts}
+    return [host for host in playing if host not in listed]
+
+
+def by_authority(started: Sequence[Server]) -> list[list[str]]:
     clusters: list[list[Server]] = []
     for server in started:
         same = [each for each in clusters if set(each[0].authorities) & set(server.authorities)]
@@ -222,8 +251,12 @@ def _by_authority(started: Sequence[Server], running: Sequence[Members]) -> list
             same[0].append(server)
         else:
             clusters.append([server])
+    return [[server.host for server in each] for each in clusters]
+
+
+def _with_their_hosts(started: Sequence[Server], running: Sequence[Members]) -> list[Members]:
     found = []
-    for own in ([server.host for server in each] for each in clusters):
+    for own in by_authority(started):
         others = {server.host for server in started} - set(own)
         # Where clusters share a group, nothing tells whose its other hosts are.
         found.append(Members(own, [host for each in running if not others & set(each.servers) for host in each.hosts]))
@@ -236,7 +269,7 @@ def _refuse_several(clusters: Sequence[Members], groups: Groups, evidence: str) 
         raise DnsError(
             f"{' and '.join(listing(each.servers) for each in clusters)} are servers of different clusters: "
             f"{evidence}.",
-            f"Run once for each cluster: {'; '.join(limits)}.",
+            f"Run once for each cluster: {'; '.join(limits)}. With {FLEET}: true, site.yml takes them in turn.",
         )
 
 

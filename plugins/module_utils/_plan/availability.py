@@ -17,7 +17,7 @@ from .corefile import with_lameduck
 # With a limit of 0, a pod on a dead node loses its ReplicaSet, and the budget then blocks every drain.
 REVISIONS_KEPT = 10
 # With same-node routing, a hung pod fails all of its node's lookups until it is found unready.
-_QUICK_READINESS = {"periodSeconds": 1, "timeoutSeconds": 1, "failureThreshold": 3}
+QUICK_READINESS = {"periodSeconds": 1, "timeoutSeconds": 1, "failureThreshold": 3}
 _RELAXED = "Required anti-affinity with maxUnavailable 0 makes rollouts stick, so a spread by host takes its place."
 _SPREAD = {HOST_LABEL: "DoNotSchedule", ZONE_LABEL: "ScheduleAnyway"}
 
@@ -27,7 +27,7 @@ def with_defaults(objects: Mapping[Ref, Obj]) -> dict[Ref, Obj]:
     config, deployment = objects[names.CONFIG_MAP], objects[names.DEPLOYMENT]
     pod = pod_spec_of(deployment)
     other_rules = [each for each in pod.get("topologySpreadConstraints", []) if each["topologyKey"] not in _SPREAD]
-    container = {"readinessProbe": _QUICK_READINESS, "terminationMessagePolicy": "FallbackToLogsOnError"}
+    container = {"readinessProbe": QUICK_READINESS, "terminationMessagePolicy": "FallbackToLogsOnError"}
     patch = {
         "containers": [{"name": names.CONTAINER, **container}],
         "tolerations": Whole(tolerations(pod, Settings(), set_node_loss=True)),
@@ -46,7 +46,7 @@ def pod_defaults(deployment: Obj, settings: Settings, same_node_routing: bool) -
     """For a Deployment that stays its installer's: a patch of the pod's spec, and notes."""
     container, patch = dns_container(pod_spec_of(deployment)), {}
     if same_node_routing and "readinessProbe" in container:
-        patch["containers"] = [{"name": container["name"], "readinessProbe": _QUICK_READINESS}]
+        patch["containers"] = [{"name": container["name"], "readinessProbe": QUICK_READINESS}]
     # Pods with required anti-affinity would go on repelling those of the next upgrade, also if that no longer has it.
     sticks = is_zero(Strategy.of(deployment).max_unavailable)
     relaxed = without_repulsion(deployment) if sticks or settings.mode == "per_node" else {}

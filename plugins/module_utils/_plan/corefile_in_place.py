@@ -7,13 +7,13 @@ import contextlib
 from .._common.errors import DnsError
 from .._corefile import relay
 from .._corefile.model import directives_in
-from .._corefile.served import keys_of
+from .._corefile.served import keys_of, means_the_same
 from .._kube.edits import changes_of, corefile_change
 from .._kube.merge import put, value_at
 from .._kube.names import COREFILE_PATH
 from .._kube.objects import Obj, pod_spec_of, ref_of
 from .._kube.pods import dns_container, version_of
-from .._observe.controllers import reconciler_of, refuse_controlled
+from .._observe.controllers import reconciler_of
 from .._observe.observation import live_network
 from .._settings.corefile_values import MOST_COREFILE_BYTES
 from .._settings.settings import Settings
@@ -32,16 +32,17 @@ def edit_config(given: PlanInput, base: Obj, pod_spec: Obj) -> Obj:
         _refuse_oversized(f"The Corefile in {ref_of(base)}", text, MOST_COREFILE_BYTES)
         wanted = edit_corefile(text, settings, network.domain, version, network.port)
         _refuse_oversized("With the variables, the Corefile", wanted, 2 * MOST_COREFILE_BYTES)
-        return put(base, COREFILE_PATH, wanted)
+        # A chart lays a Corefile out in its own way.
+        return base if settings.corefile and means_the_same(text, wanted) else put(base, COREFILE_PATH, wanted)
 
     if settings.sets_corefile:
-        refuse_controlled([base], helm_is_served=True)
+        given.refuse_controlled([base])
         refuse_unworkable(settings, network.addresses)
         return edit()
     # A default is never the reason to stop a run.
     fits = pod_spec.get("terminationGracePeriodSeconds", 30) > settings.lameduck_seconds
     with contextlib.suppress(DnsError):
-        if fits and not (base.get("immutable") or reconciler_of(base)):
+        if fits and not (base.get("immutable") or (reconciler_of(base) and not given.exporting)):
             return edit()
     return base
 

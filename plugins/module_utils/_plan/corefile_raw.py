@@ -5,7 +5,7 @@ from __future__ import annotations
 from .._common.errors import DnsError
 from .._common.text import listing
 from .._corefile.model import Directive, parse
-from .._corefile.served import DNS_PORT, Corefile, key_of
+from .._corefile.served import DNS_PORT, Corefile, key_of, spelt_alike
 from .._settings.settings import Settings
 
 # The plugins that a block may have several times, and how many words tell one use from another.
@@ -59,7 +59,8 @@ def _not_yet_in(block: Directive, given: list[Directive]) -> list[Directive]:
     """A directive that is already there may have got more options from the other variables."""
 
     def is_in(new: Directive, old: Directive) -> bool:
-        return new.words == old.words and {each.meaning for each in new.body} <= {each.meaning for each in old.body}
+        is_same = new.words == old.words or (not block.words and spelt_alike(new) == spelt_alike(old))
+        return is_same and {each.meaning for each in new.body} <= {each.meaning for each in old.body}
 
     return [new for new in given if not any(is_in(new, old) for old in block.body)]
 

@@ -79,7 +79,7 @@ def _with_other_scalers(given: PlanInput, changed: list[Obj]) -> list[Obj]:
     seen = given.seen
     objects = {ref_of(obj): obj for obj in (*untouched_scalers(seen, given.refs), *changed)}
     for ref, obj in objects.items():
-        if (found := seen.find(ref)) and not has_changes_of(found, obj):
+        if (found := seen.find(ref)) and not (given.exporting or has_changes_of(found, obj)):
             refuse_controlled_scaler(found, seen.find(given.refs.deployment))
     return list(objects.values())
 

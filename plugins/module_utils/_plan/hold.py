@@ -47,7 +47,7 @@ def plan_hold(given: PlanInput, edited: Sequence[Obj], count: HeldCount) -> tupl
     """Each object that the run shapes gets a hold and its mark. The Deployment always does, for its count."""
     objects, holds = [], []
     for planned in edited:
-        ref, firm = ref_of(planned), _set_by_variables(given, planned)
+        ref, firm = ref_of(planned), set_by_variables(given, planned)
         is_dns, is_config = ref == given.refs.deployment, ref == given.refs.config
         is_shaped = is_safe_to_hold(given, planned) if is_config else is_dns or firm or changes_of(planned)
         if given.policy_api and is_shaped:
@@ -66,7 +66,7 @@ def without_count_note(planned: Obj) -> Obj:
     return put(planned, _COUNT_NOTE_PATH, None)
 
 
-def _set_by_variables(given: PlanInput, planned: Obj) -> list[list[Any]]:
+def set_by_variables(given: PlanInput, planned: Obj) -> list[list[Any]]:
     settings, ref = given.settings, ref_of(planned)
     patches = (patch for patch in settings.patches if patch["kind"] == ref.kind)
     paths = [path for patch in patches for path in _leaves(patch, []) if path not in _NOT_FIELDS]
@@ -98,7 +98,7 @@ def giving_way(given: PlanInput, planned: Obj) -> Obj:
     # A Corefile that the installer has replaced gets its lameduck again, and an autoscaler its floor.
     if not given.policy_api or planned["kind"] == "ConfigMap":
         return planned
-    live, firm = given.seen.find(ref_of(planned)) or {}, _set_by_variables(given, planned)
+    live, firm = given.seen.find(ref_of(planned)) or {}, set_by_variables(given, planned)
     is_held = names.HOLD_ANNOTATION in annotations_of(live)
     paths = [
         each.path

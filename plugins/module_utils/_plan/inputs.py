@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 from .._common.yaml_io import load_yaml
 from .._kube.dns_refs import USUAL, DnsRefs
 from .._kube.objects import Obj, Ref, ref_of
+from .._observe.controllers import refuse_controlled
 from .._observe.observation import Observation
 from .._observe.roster import Roster
 from .._settings.settings import Settings
@@ -28,9 +30,9 @@ class Templates(NamedTuple):
         return {ref_of(obj): obj for obj in load_yaml(template.render(values))}
 
     def page(self, name: str, values: Obj) -> str:
-        text = Path(self.roles_dir, f"cluster_dns/templates/{name}.html.j2").read_text()
-        template = jinja2.Template(text, undefined=jinja2.StrictUndefined, autoescape=True, trim_blocks=True)
-        return str(template.render(values))
+        loader = jinja2.FileSystemLoader(Path(self.roles_dir, "cluster_dns/templates"))
+        pages = jinja2.Environment(loader=loader, undefined=jinja2.StrictUndefined, autoescape=True, trim_blocks=True)
+        return str(pages.get_template(f"{name}.j2").render(values))
 
     def shared(self, name: str, settings: Settings, **values: object) -> list[Obj]:
         """The objects of a template that all distributions share, with the user's patches."""
@@ -50,3 +52,9 @@ class PlanInput:
     policy_api: str = ""
     # A regular expression for the field managers under which the cluster's installer writes.
     installers: str = ""
+    # Whether the plan is for the installer's own source, so that it does not matter who else writes the objects.
+    exporting: bool = False
+
+    def refuse_controlled(self, objects: Iterable[Obj], helm_is_served: bool = True) -> None:
+        if not self.exporting:
+            refuse_controlled(objects, helm_is_served)

@@ -16,7 +16,6 @@ from .._kube.field_owners import installers_of
 from .._kube.merge import put, value_at
 from .._kube.objects import Obj, dig, ref_of
 from .._observe.caches import configs_of, find_caches
-from .._observe.controllers import refuse_controlled
 from .._observe.observation import Network
 from .._observe.originals import original
 from .._settings.settings import PREFIX, Settings
@@ -37,7 +36,9 @@ def with_caches_served(plan: Plan, given: PlanInput) -> Plan:
         return plan
     wanted = [] if plan.restoring else _names_to_pass_on(given.settings, plan.network)
     configs = {ref_of(config): _edit(given, plan, cache, config, wanted) for cache, config in _configs(given, wanted)}
-    objects = [each for ref, each in configs.items() if changes_of(each) or changes_of(seen.find(ref))]
+    # An export must go on stating what the source has taken from an earlier one.
+    is_stated = given.exporting and (wanted or given.settings.block_aaaa)
+    objects = [each for ref, each in configs.items() if is_stated or changes_of(each) or changes_of(seen.find(ref))]
     if service := plan.network.behind_cache and seen.find(plan.network.behind_cache):
         base, routes = original(seen, service), given.same_node_routing and not plan.restoring
         objects.append(edited(base, put(base, ["spec", "trafficDistribution"], names.SAME_NODE) if routes else base))
@@ -87,7 +88,7 @@ def _edit(given: PlanInput, plan: Plan, cache: Obj, config: Obj, wanted: list[Ow
     base, settings = original(given.seen, config), given.settings
     if plan.restoring or not (wanted or settings.block_aaaa):
         return edited(base, base)
-    refuse_controlled([config], helm_is_served=True)
+    given.refuse_controlled([config])
     refuse_unworkable(settings, plan.network.cache_addresses)
     # The cache adds a block for each of these to its Corefile, and does not start with two for one zone.
     stubs = (dig(each, "data", "stubDomains", default="") for each in configs_of(cache, given.seen.objects))

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from .._common.errors import DnsError
-from .._common.text import listing, note_if, shortened
+from .._common.text import listing, note_if
 from .._common.yaml_io import OneLine
 from .._corefile.model import Directive, parse
 from .._kube import names
@@ -18,6 +17,7 @@ from .._kube.annex import is_annex
 from .._kube.defaults import without_defaults
 from .._kube.merge import Edit, FieldPath, differences, put
 from .._kube.objects import Obj
+from .corefile_words import corefile_words
 from .plan import Difference, Plan
 
 # The labels and annotations by which a writer knows its objects.
@@ -25,7 +25,6 @@ _BOOKKEEPING = (names.PREFIX, "objectset.rio.cattle.io/", "kubectl.kubernetes.io
 # The fields whose values fit into the line, by their last key.
 _SHORT = ("replicas", "image", "maxUnavailable", "maxSurge", "minReplicas", "maxReplicas", "trafficDistribution")
 _WRAPPERS = ("spec", "template", "containers", "metadata", "data")
-_MOST_LINES = 3
 
 
 def essentials(changes: Sequence[Difference]) -> list[Difference]:
@@ -47,8 +46,8 @@ def headline(plan: Plan, changes: Sequence[Difference], renews: bool, further: S
     # What happens to the pods comes first.
     shown = list(map(_without_bookkeeping, filter(_is_shown, changes)))
     shown.sort(key=lambda each: (each.ref != plan.serving, each.ref != plan.refs.deployment))
-    parts = [words for each in shown for words in _in_words(each, str(each.ref) in plan.caches)]
-    after_count = sum(words.startswith("replicas ") for words in parts[:1])
+    parts = [words for each in shown for words in _in_words(each, plan)]
+    after_count = sum(words.startswith(("replicas ", "the mode ")) for words in parts[:2])
     parts[after_count:after_count] = note_if(replaces, "all pods are replaced")
     if policies := [each for each in changes if each.ref.kind in names.POLICY_KINDS]:
         holds = any(each.after for each in policies)
@@ -126,7 +125,10 @@ def _in_order_of(new: Directive, old: Directive) -> str:
     return str(old)
 
 
-def _in_words(change: Difference, is_cache: bool) -> Iterator[str]:
+def _in_words(change: Difference, plan: Plan) -> Iterator[str]:
+    if change.ref == plan.refs.daemon_set and not (change.before and change.after):
+        yield f"the mode {'spread → per_node' if change.after else 'per_node → spread'}"
+        return
     if change.before is None or change.after is None:
         yield f"{change.ref.kind} {change.ref.name} is {'added' if change.after else 'removed'}"
         return
@@ -135,7 +137,8 @@ def _in_words(change: Difference, is_cache: bool) -> Iterator[str]:
         keys = [step for step in field.path if isinstance(step, str)]
         values = " → ".join("none" if value is None else str(value) for value in (field.was, field.now))
         if keys == names.COREFILE_PATH:
-            yield ("the cache's Corefile " if is_cache else "the Corefile ") + _corefile_words(field.was, field.now)
+            is_of_cache = str(change.ref) in plan.caches
+            yield from corefile_words(field.was or "", field.now or "", plan.network.port, is_of_cache)
         elif keys[-3:-1] in (["resources", "limits"], ["resources", "requests"]):
             yield f"{keys[-1]} {keys[-2].removesuffix('s')} {values}"
         elif keys[-1] in _SHORT:
@@ -143,16 +146,3 @@ def _in_words(change: Difference, is_cache: bool) -> Iterator[str]:
         else:
             others.append(next((key for key in keys if key not in _WRAPPERS), keys[-1]))
     yield from note_if(others, f"{change.ref.kind} {change.ref.name} changes in {listing(others)}")
-
-
-def _corefile_words(before: str | None, after: str | None) -> str:
-    old, new = (
-        Counter(filter(None, (line.strip("{} \t") for line in text.splitlines())))
-        for text in (before or "", after or "")
-    )
-    parts = []
-    for verb, lines in ("gains", list(new - old)), ("loses", list(old - new)):
-        quoted = ", ".join(f"'{shortened(line, 40)}'" for line in lines[:_MOST_LINES])
-        more = f" and {len(lines) - _MOST_LINES} more" if len(lines) > _MOST_LINES else ""
-        parts += note_if(lines, f"{verb} {quoted}{more}")
-    return " and ".join(parts) or "is laid out anew"

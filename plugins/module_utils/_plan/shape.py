@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._common.text import checksum
 from .._corefile.reading import lameduck_seconds
 from .._kube import names
-from .._kube.merge import Whole, merge, put, value_at
+from .._kube.merge import Whole, differences, matches_stored, merge, put, value_at
 from .._kube.objects import Obj, Ref, pod_spec_of, ref_of
 from .._kube.pods import dns_container
 from .._settings.settings import Settings
@@ -69,7 +69,7 @@ def shape(base: Objects, theirs: Callable[[Objects], Objects] | None, ours: Ours
     deployment = _of(objects, "Deployment")
     pod, notes = availability.pod_defaults(deployment, settings, ours.same_node_routing) if in_place else ({}, [])
     overlay = {"spec": {"template": {"spec": _with_variables(pod, pod_spec_of(deployment), settings, in_place)}}}
-    deployment = merge(deployment, overlay)
+    deployment = _in_spelling_of(deployment, merge(deployment, overlay)) if in_place else merge(deployment, overlay)
     config = ours.edit_config(_of(objects, "ConfigMap"), pod_spec_of(apply_patches(deployment, settings.patches)))
     memory, memory_notes = fit_memory(deployment, settings, ours.fitting(value_at(config, names.COREFILE_PATH)))
     deployment, notes = merge(deployment, memory), notes + memory_notes
@@ -83,6 +83,14 @@ def shape(base: Objects, theirs: Callable[[Objects], Objects] | None, ours: Ours
 
 def _of(objects: Objects, kind: str) -> Obj:
     return next(obj for ref, obj in objects.items() if ref.kind == kind)
+
+
+def _in_spelling_of(base: Obj, wanted: Obj) -> Obj:
+    """The API stores 0.5Gi as 512Mi. An installer that states the same amount leaves nothing to change."""
+    for each in differences(base, wanted):
+        if each.path[-3:-2] == ["resources"] and each.was and matches_stored(each.was, each.now):
+            wanted = put(wanted, each.path, each.was)
+    return wanted
 
 
 def _with_variables(patch: Obj, pod: Obj, settings: Settings, in_place: bool) -> Obj:

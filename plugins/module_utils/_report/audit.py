@@ -11,12 +11,11 @@ from .._checks.finding import LEVELS, Finding
 from .._checks.hops.causes import find_causes
 from .._checks.hops.evidence import Trail
 from .._checks.outlook import outlook_by_node
-from .._common.text import aligned, listing
+from .._common.text import aligned, listing, sentences
 from .._kube.objects import Obj
 from .._workflow.state import Inspection, Run
 from . import summary
-
-FORMAT = 1
+from .pipeline import failing_ids
 
 
 def build_report(run: Inspection, fail_on: str) -> Obj:
@@ -46,10 +45,11 @@ def report_of(run: Inspection, findings: Sequence[Finding], fail_on: str) -> Obj
     probes, found = run.probing.results, sorted(map(asdict, findings), key=lambda each: LEVELS.index(each["severity"]))
     right, sent = map(sum, zip(summary.counts(probes), summary.counts(probes, from_pod=True)))
     return {
-        "format": FORMAT,
         "distribution": run.distribution,
         "kubernetes_version": run.version,
         "workload": run.workload,
+        "ready_replicas": sum(run.status.placement.values()),
+        "wanted_replicas": run.status.wanted,
         "queries": {"sent": sent, "failed": sent - right},
         "failed_first_tries": sum(each["failed_first_tries"] for each in verdict.results(probes).values()),
         "findings": found,
@@ -76,19 +76,16 @@ def heading(report: Obj, run: Run) -> list[str]:
 def finding_lines(report: Obj) -> list[str]:
     rows = []
     for each in report["findings"]:
-        rows += [(each["severity"], each["id"], each["message"]), ("", "", f"-> {each['remedy']}")]
+        severity = each["severity"] + (", ignored" if each.get("ignored") else "")
+        rows += [(severity, each["id"], each["message"]), ("", "", f"-> {each['remedy']}")]
     counts = Counter(each["severity"] for each in report["findings"])
     totals = "Findings: " + ", ".join(f"{counts[level]} {level}" for level in LEVELS) + "."
     return [*aligned(("SEVERITY", "FINDING", "WHAT, AND THE REMEDY"), rows), totals]
 
 
-def audit_failure(report: Obj) -> str:
+def audit_verdict(report: Obj) -> str:
     if report["passed"]:
-        return ""
+        ignored = listing(each["id"] for each in report["findings"] if each.get("ignored"))
+        return sentences("The audit passes.", ignored and f"It ignores {ignored} (cluster_dns_ignore).")
     ids = failing_ids(report["findings"], report["fail_on"])
     return f"The audit fails at the severity {report['fail_on']} (cluster_dns_fail_on): {', '.join(ids)}."
-
-
-def failing_ids(findings: list[Obj], fail_on: str) -> list[str]:
-    failing = LEVELS[: LEVELS.index(fail_on) + 1] if fail_on in LEVELS else ()
-    return [each["id"] for each in findings if each["severity"] in failing]

@@ -19,7 +19,7 @@ from .._dns.results import Result
 from .._dns.sampling import ENOUGH
 from .._kube.objects import Obj
 from .._workflow.state import Inspection
-from .audit import coverage_findings, failing_ids, finding_lines, heading, other_findings, report_of
+from .audit import coverage_findings, finding_lines, heading, other_findings, report_of
 from .summary import proof
 
 OK, FAILS, WARNED, UNTESTED, ABSENT = "ok", "fails", "at risk", "not tested", "none"
@@ -185,7 +185,7 @@ def _time(milliseconds: float | None) -> str:
 
 def diagnosis_verdict(report: Obj) -> str:
     untested = listing(hop for hop, state in report["hops"].items() if state == UNTESTED)
-    if not failing_ids(report["findings"], WARNING):
+    if all(each["severity"] == INFO for each in report["findings"]):
         told = [each["message"] for each in report["findings"] if each["id"] in ("not-coredns", "earlier-errors")]
         lead = "No lookup has failed" if untested or told else "Nothing was found broken"
         return sentences(lead, *told, untested and f"These hops were not tested: {untested}")

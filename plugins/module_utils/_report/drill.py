@@ -11,7 +11,8 @@ from .._common.text import aligned, counted, listing, note_if, sentences
 from .._dns.sightings import ANSWERED, FAILED, LOST, UNOBSERVED, losses_in_words
 from .._kube.objects import Obj
 from .._workflow.state import Drill
-from .audit import FORMAT, failing_ids, finding_lines, heading
+from .audit import finding_lines, heading
+from .pipeline import failing_ids
 
 # A shorter gap cannot hide a loss that a retry would not have covered.
 _LEAST_BLIND_SECONDS = 2
@@ -32,7 +33,6 @@ def build_drill(run: Drill, fail_on: str) -> Obj:
         for node, each in run.sightings.items()
     }
     return {
-        "format": FORMAT,
         "distribution": run.distribution,
         "kubernetes_version": run.version,
         "workload": str(run.workload),
@@ -126,7 +126,6 @@ def page_values(report: Obj, run: Drill) -> Obj:
     step = next((each for each in (1, 2, 5, 10, 30, 60, 120, 300) if seconds / each <= _MOST_TICKS), 600)
     moments = itertools.groupby(report["events"], key=lambda each: each["second"])
     return {
-        "report": report,
         "verdict": drill_verdict(report, run),
         "facts": heading(report, run),
         "started": f"{report['started_at'][:19].replace('T', ' ')} UTC",

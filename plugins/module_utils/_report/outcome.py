@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .._common.text import note_if
 from .._kube.objects import Obj
 from .._settings.settings import Settings
 from .._workflow.state import INSPECTIONS, Drill, Inspection, Run, State
 from .failure import refuse_failed
+from .pipeline import stamp, with_ignored
 from .summary import summarize
 
 
@@ -18,35 +19,42 @@ class Outcome:
     result: Obj
     # Printed as they are, before the summary.
     lines: list[str]
-    # That of an audit, a diagnosis or a drill, and what its page shows, if it has one.
+    # That of an inspection, and what its page shows, if it has one of its own.
     report: Obj = field(default_factory=dict)
     page: Obj = field(default_factory=dict)
 
 
-def conclude(state: State, settings: Settings, check_mode: bool) -> Outcome:
+def conclude(state: State, settings: Settings, check_mode: bool, cluster: str = "") -> Outcome:
     """Raises if a change has failed. An inspection that fails says so in its report."""
     if state.purpose not in INSPECTIONS:
         refuse_failed(state)
         change, heading = state.change, "# What is carried, as variables. Each replaces yours of that name."
         carried = note_if(check_mode and change.plan.as_variables, f"{heading}\n{change.plan.as_variables}")
-        return Outcome(_result(change, bool(change.intent.lines), summarize(change)), carried)
+        return Outcome(_result(change, bool(change.intent.lines), summarize(change, state.recalled)), carried)
+    if state.purpose == "export":
+        return Outcome(_result(state.export, False, [*state.export.summary, *filter(None, [state.recalled])]), [])
     if state.purpose == "drill":
-        return _of_drill(state.drill, settings, check_mode)
-    return _of_inspection(state.inspection, state.purpose, settings)
+        outcome = _of_drill(state.drill, settings, check_mode)
+    else:
+        outcome = _of_inspection(state.inspection, state.purpose, settings)
+    facts = stamp(state.purpose) | {"cluster": cluster, "api": state.endpoint}
+    return replace(
+        outcome, report=outcome.report and facts | outcome.report | {"verdict": outcome.result["summary"][0]}
+    )
 
 
 def _of_inspection(run: Inspection, purpose: str, settings: Settings) -> Outcome:
     # Ansible compiles a collection anew in every run, and a change has no use for these.
-    from .audit import audit_failure, build_report, table
-    from .diagnosis import build_diagnosis, diagnosis_table, diagnosis_verdict
+    from . import audit, diagnosis, status
 
-    if purpose == "diagnose":
-        report = build_diagnosis(run, settings.fail_on)
-        lines, verdict = diagnosis_table(report, run), diagnosis_verdict(report)
-    else:
-        report = build_report(run, settings.fail_on)
-        lines, verdict = table(report, run), audit_failure(report) or "The audit passes."
-    return Outcome(_result(run, False, [verdict]), [*lines, *(f"Note: {note}" for note in run.notes)], report)
+    build, table, verdict = {
+        "audit": (audit.build_report, audit.table, audit.audit_verdict),
+        "diagnose": (diagnosis.build_diagnosis, diagnosis.diagnosis_table, diagnosis.diagnosis_verdict),
+        "status": (status.build_status, status.status_table, status.status_verdict),
+    }[purpose]
+    report = with_ignored(build(run, settings.fail_on), settings.ignore)
+    lines = [*table(report, run), *(f"Note: {note}" for note in run.notes)]
+    return Outcome(_result(run, False, [verdict(report)]), lines, report)
 
 
 def _of_drill(run: Drill, settings: Settings, check_mode: bool) -> Outcome:
@@ -54,7 +62,7 @@ def _of_drill(run: Drill, settings: Settings, check_mode: bool) -> Outcome:
 
     if check_mode:
         return Outcome(_result(run, run.causes_events, [drill_preview(run, settings.drill_seconds)]), [])
-    report = build_drill(run, settings.fail_on)
+    report = with_ignored(build_drill(run, settings.fail_on), settings.ignore)
     lines = [*drill_table(report, run), *(f"Note: {note}" for note in run.notes)]
     return Outcome(
         _result(run, run.causes_events, [drill_verdict(report, run)]), lines, report, page_values(report, run)

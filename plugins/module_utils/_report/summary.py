@@ -12,18 +12,17 @@ from .._observe.status import Status
 from .._workflow.state import Change
 
 
-def summarize(run: Change) -> list[str]:
+def summarize(run: Change, recalled: str = "") -> list[str]:
+    """`recalled` says whose variables the run has used, if not its own."""
     status, probes = run.status, run.probing.results
     if run.is_preview:
-        lines = [
-            run.intent.headline,
-            *(f"A run would {each}." for each in run.intent.lines),
-            f"Now: {placement(status)}",
-        ]
+        lines = [*(f"A run would {each}." for each in run.intent.lines), f"Now: {placement(status)}"]
     else:
         lines = [placement(status), *run.plan.description, *proof(status, probes), outlook_in_words(status, probes)]
         compared = f"The old and the new CoreDNS were compared on {run.compared} queries, and none lost its answer."
         lines[-1:-1] = [*note_if(run.compared, compared), *note_if(run.probing.pod_source, watched(run))]
+    stored = note_if(run.revision, f"It is stored as revision {run.revision}.")
+    lines[:0] = [sentences(run.intent.headline or "Nothing was changed.", *stored), *filter(None, [recalled])]
     return lines + [f"Note: {note}" for note in (*run.plan.notes, *run.notes, *_notes(run, probes))]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 from .._common.errors import DnsError, run_all
@@ -19,6 +19,20 @@ COREFILE_PARTS = (
     *("upstreams", "stub_zones", "forward", "static_hosts", "rewrites", "block_aaaa", "cache", "log_queries"),
     *("corefile_lines", "corefile_blocks"),
 )
+# To drop one of these takes something away, so the role gives them no default: an undefined one may be forgotten.
+GUARDED = (
+    *("mode", "resources", "patches", "upstreams", "stub_zones", "forward", "static_hosts", "rewrites", "block_aaaa"),
+    *("corefile_lines", "corefile_blocks", "corefile"),
+)
+# The variables that say what DNS is to be, and all that a revision stores.
+SHAPING = (
+    *GUARDED,
+    *("replicas", "min_replicas", "autoscale", "max_replicas", "cpu_target_percent", "max_unavailable", "max_surge"),
+    *("image", "tolerations", "node_selector", "node_loss_toleration_seconds", "lameduck_seconds", "cache"),
+    *("log_queries", "keep_existing", "hold", "monitoring"),
+)
+REMEMBERED = (*SHAPING, "expect", "outside_name", "distribution", "k3s_disable_method")
+PREVIOUS = "previous"
 # The one variable that describes a host rather than the cluster.
 _PER_HOST = ("k3s_data_dir",)
 # Settings whose default gives way to an operator's own value. The role leaves them unset, to tell a variable from it.
@@ -40,6 +54,11 @@ _words = values.list_of(values.text, 1000)
 
 def _events(value: Any, path: str) -> list[str]:
     return values.list_of(values.choice("watch", "rollout", "evict"), 10)(value, path) or ["watch"]
+
+
+def _revision(value: Any, path: str) -> int | str:
+    text = values.matching(rf"(?i){PREVIOUS}|[1-9][0-9]{{0,8}}", f"{PREVIOUS} or a revision's number")(str(value), path)
+    return int(text) if text.isdigit() else PREVIOUS
 
 
 @dataclass(frozen=True)
@@ -72,6 +91,8 @@ class Settings:
     corefile: str | None = _setting(corefile_values.corefile)
     keep_existing: bool = _setting(values.flag, True)
     hold: bool | str = _setting(values.flag_or_auto, AUTO)
+    revision: int | str | None = _setting(_revision)
+    fleet: bool = _setting(values.flag, False)
     canary: bool = _setting(values.flag, True)
     monitoring: bool = _setting(values.flag, False)
     outside_name: str = _setting(corefile_values.dns_name, "auto")
@@ -93,6 +114,7 @@ class Settings:
     allow_restart: bool = _setting(values.flag, False)
     report_file: str | None = _setting(_local_path)
     fail_on: str = _setting(values.choice("error", "warning", "info", "never"), "error")
+    ignore: list[str] = _setting(_words, [])
     drill: list[str] = _setting(_events, ["watch"])
     drill_seconds: int = _setting(values.integer(1, 3600), 60)
     render_dir: str = _setting(_local_path, "rendered")
@@ -100,6 +122,11 @@ class Settings:
     render_domain: str = _setting(corefile_values.dns_name, "cluster.local")
     # Those of _DEFAULT_GIVES_WAY that a variable sets.
     explicit: list[str] = field(default_factory=list)
+    # Those of REMEMBERED that say something, as they were given. A guarded one does so even if it is empty.
+    given: Obj = field(default_factory=dict, compare=False)
+
+    def sets(self, name: str) -> bool:
+        return name in self.explicit or getattr(self, name) != getattr(Settings(), name)
 
     @property
     def shapes_corefile(self) -> bool:
@@ -124,10 +151,19 @@ def parse_variable(variable: str, value: Any) -> Any:
 
 def parse_settings(variables: Mapping[str, Any]) -> Settings:
     parsed = run_all(functools.partial(parse_variable, name, variables.get(name)) for name in VARIABLES)
-    given = {name: value for name, value in zip(_PARSERS, parsed) if value is not None}
-    settings = Settings(**given, explicit=[name for name in _DEFAULT_GIVES_WAY if name in given])
+    found = {name: value for name, value in zip(_PARSERS, parsed) if value is not None}
+    settings = Settings(**found, explicit=[name for name in _DEFAULT_GIVES_WAY if name in found])
     _refuse_contradictions(settings)
-    return settings
+    defined = {name: variables[PREFIX + name] for name in REMEMBERED if PREFIX + name in variables}
+    return replace(
+        settings, given={name: each for name, each in defined.items() if name in GUARDED or settings.sets(name)}
+    )
+
+
+def with_variables(settings: Settings, variables: Obj) -> Settings:
+    """With these in place of all that a revision stores. Their names lack the prefix."""
+    other = parse_settings({PREFIX + name: value for name, value in variables.items()})
+    return replace(settings, **{name: getattr(other, name) for name in (*REMEMBERED, "explicit", "given")})
 
 
 def _refuse_contradictions(settings: Settings) -> None:
@@ -167,7 +203,7 @@ def agreed_settings(servers: Mapping[str, Obj], agents: Mapping[str, Obj]) -> Ob
     for host, settings in {**servers, **agents}.items():
         for name, value in settings.items():
             is_stated = host in servers or value != defaults[name]
-            if is_stated and value != agreed[name] and name not in (*_PER_HOST, "explicit"):
+            if is_stated and value != agreed[name] and name not in (*_PER_HOST, "explicit", "given"):
                 raise DnsError(
                     f"{PREFIX}{name} differs between hosts: {json.dumps(agreed[name])[:80]} on {first}, "
                     f"{json.dumps(value)[:80]} on {host}.",

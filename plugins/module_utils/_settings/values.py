@@ -93,7 +93,7 @@ def choice(*choices: str) -> Parser[str]:
     return matching("|".join(choices), f"{', '.join(choices[:-1])} or {choices[-1]}")
 
 
-def _structure(value: Any) -> Any:
+def structure(value: Any) -> Any:
     """`-e name='{"a": 1}'` arrives as text."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
         with contextlib.suppress(ValueError):
@@ -102,7 +102,7 @@ def _structure(value: Any) -> Any:
 
 
 def mapping(value: Any, path: str, keys: Collection[str] = ()) -> dict[str, Any]:
-    value = _structure(value)
+    value = structure(value)
     if not isinstance(value, dict):
         reject(value, path, "a mapping")
     for key in value:
@@ -115,7 +115,7 @@ def list_of(item: Parser[T], most: int) -> Parser[list[T]]:
     """A list; also one item alone, or words separated by commas or spaces."""
 
     def parse(value: Any, path: str) -> list[T]:
-        value = _structure(value)
+        value = structure(value)
         if isinstance(value, str):
             value = value.replace(",", " ").split()
         items = value if isinstance(value, list) else [value]

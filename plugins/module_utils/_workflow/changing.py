@@ -14,12 +14,13 @@ from .._change.undo import Health
 from .._change.waiting import Waiter
 from .._change.watch import Watch
 from .._checks import node_faults, verdict
-from .._common.errors import DnsError, Problem
+from .._common.errors import DnsError, Problem, problem_of
 from .._common.text import listing, sentences
 from .._dns.client import Question
 from .._observe.reading import read_pods
 from .._plan.file_plan import RoleCall
 from .._plan.plan import Plan
+from . import history
 from .overseeing import Overseer
 from .phases import END, Step
 from .planning import Request, plan_change, refuse_harmful_nodes
@@ -52,6 +53,8 @@ class _Tools:
 
 def plan(step: Step) -> None:
     has_restarted = step.state.run is not None
+    if not step.request.restoring:
+        step.recall()
     if _plan_under_lock(step, step.request).plan.files.restart and has_restarted:
         raise DnsError(
             "The servers were restarted, but did not bring their add-on back.", "Look for what else disables coredns."
@@ -140,6 +143,20 @@ def keep(step: Step) -> None:
         _verify(run, tools.prover, transaction)
         watch.halt_if_lost(run.oversight.steady)
         transaction.commit()
+        _store_revision(step)
+
+
+def _store_revision(step: Step) -> None:
+    """The change is past its undo, so a failure here must not keep it from the servers' disks."""
+    run, request = step.state.change, step.request
+    try:
+        if run.plan.restoring:
+            history.forget(step.api)
+        else:
+            run.revision = history.store(step.api, request.settings, request.operator, run.intent.headline)
+    except Exception as error:
+        cause = "The change is kept, but the revisions could not be brought up to date."
+        step.state.problems += [Problem(cause), problem_of(error)]
 
 
 def _verify(run: Change, prover: Prover, transaction: Transaction) -> None:

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import math
-import traceback
 from collections.abc import Callable
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from .._checks.verdict import Probes
-from .._common.errors import DnsError, Interrupted, Problem
+from .._common.errors import Interrupted, Problem, problem_of
 from .._common.limits import HOST_SECONDS
 from .._common.text import sentences
 from .._plan.file_plan import RoleCall
@@ -58,9 +56,9 @@ def _table(state: State) -> dict[str, Work | ServerWork]:
     if state.purpose not in INSPECTIONS:
         return change.PHASES
     # Ansible compiles a collection anew in every run, and a change has no use for these.
-    from . import drill, inspect
+    from . import drill, exporting, inspect
 
-    return drill.PHASES if state.purpose == "drill" else inspect.PHASES
+    return {"drill": drill.PHASES, "export": exporting.PHASES}.get(state.purpose, inspect.PHASES)
 
 
 def _attempt(step: Step, phase: Work | ServerWork, returned: Returned) -> Next:
@@ -74,7 +72,7 @@ def _attempt(step: Step, phase: Work | ServerWork, returned: Returned) -> Next:
     except Interrupted:
         raise
     except Exception as error:
-        state.problems.append(_problem_of(error))
+        state.problems.append(problem_of(error))
         return _enter(state, phase.on_failure)
 
 
@@ -122,21 +120,9 @@ def _release_lock(step: Step) -> None:
         if step.state.lock_holder:
             step.lock.release()
     except Exception as error:
-        cause = sentences("The lock could not be released.", _problem_of(error).cause)
+        cause = sentences("The lock could not be released.", problem_of(error).cause)
         step.state.problems.append(Problem(cause, "It lapses by itself."))
 
 
 def _stopped(state: State, phase: Work | ServerWork) -> Next:
     return Next("", failure=sentences(*map(str, state.problems), phase.left_behind if isinstance(phase, Work) else ""))
-
-
-def _problem_of(error: Exception) -> Problem:
-    if isinstance(error, DnsError):
-        return error.problem
-    if isinstance(error, (OSError, Interrupted)):
-        return Problem(str(error))
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return Problem(
-        f"The collection met an error of its own, {error!r} in {Path(place.filename).name}, line {place.lineno}.",
-        "Please report that.",
-    )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from .._change.lock import Lock
@@ -13,6 +13,8 @@ from .._kube.api import Api
 from .._kube.objects import Obj
 from .._plan.file_plan import RoleCall
 from .._plan.plan import Plan
+from .._settings.settings import with_variables
+from . import history
 from .planning import Request
 from .state import State
 
@@ -32,6 +34,19 @@ class Step:
     changed: bool = False
     diffs: list[Obj] = field(default_factory=list)
     announcements: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._use_recalled()
+
+    def recall(self, or_latest: bool = False) -> None:
+        """From now on, the run has the variables of the revision that it names, or of the latest if it has none."""
+        if not self.state.recalled:
+            self.state.variables, self.state.recalled = history.recall(self.api, self.request.settings, or_latest)
+            self._use_recalled()
+
+    def _use_recalled(self) -> None:
+        if self.state.recalled:
+            self.request = replace(self.request, settings=with_variables(self.request.settings, self.state.variables))
 
     @functools.cached_property
     def api(self) -> Api:

@@ -10,13 +10,13 @@ from typing import Any
 from .._change.admission import makes_pods, refuse_inadmissible
 from .._change.dry_run import dry_run_plan
 from .._change.hold_proof import may_write_policies, not_in_effect
-from .._change.records import last_good_corefile, refuse_taken_names
+from .._change.records import last_good_corefile, load_undo, refuse_taken_names
 from .._checks import node_faults
 from .._checks.rollouts import crash_finding
-from .._common.errors import ApiError, DnsError
+from .._common.errors import ApiError, DnsError, Problem
 from .._common.text import listing, note_if, sentences
 from .._distributions.base import Distribution
-from .._distributions.registry import DISTRIBUTIONS, detect
+from .._distributions.registry import DISTRIBUTIONS, detect, under_reconciler
 from .._dns.client import NEW
 from .._kube import names
 from .._kube import pods as pod_state
@@ -27,6 +27,7 @@ from .._kube.nodes import OS_LABEL, eligible, minor_version
 from .._kube.objects import Obj, Ref, dig, name_of, pod_spec_of, ref_of
 from .._kube.progress import newest_unready
 from .._observe.addon_manager import refuse_reverted
+from .._observe.controllers import reconciler_of
 from .._observe.installation import mounted_configs
 from .._observe.kubelets import passes_on_node_file, read_kubelets
 from .._observe.observation import Observation, live_network
@@ -34,6 +35,7 @@ from .._observe.port_forward import probe_through_api
 from .._observe.probing import MOST_WHEN_UNCHANGED, choose_probe_hosts, probe_request, sample_hosts
 from .._observe.readiness import explain_unready, find_denial
 from .._observe.reading import observe, read_api_servers, read_related
+from .._observe.revisions import read_revisions
 from .._observe.roster import Roster, refuse_other_clusters, without_strangers
 from .._observe.server import Server
 from .._observe.status import assess, find_pod_proxy, ready_replicas
@@ -48,10 +50,11 @@ from .._plan.preview import essentials, headline, is_bookkeeping
 from .._plan.probe_pod import image_source
 from .._plan.questions import bypass_questions, plan_questions
 from .._plan.recording import with_records
+from .._plan.remembering import forgotten, forgotten_problem, in_force
 from .._plan.sizing import pod_to_move
 from .._plan.upstreams import named_upstreams
 from .._plan.wanted_names import refuse_imported_over
-from .._settings.settings import Settings
+from .._settings.settings import PREFIX, Settings
 from .state import Change, Intent, Probing, Run, Texts
 
 OLDEST_MINOR = 27
@@ -74,6 +77,11 @@ class Request:
     at_hand: Sequence[str] = ()
     # On the hosts that were left alone.
     notes: Sequence[str] = ()
+    # Whether it is sure to write nothing, and whether its plan goes into files.
+    only_looks: bool = False
+    exporting: bool = False
+    # Who runs it.
+    operator: str = ""
     # By node, the replicas that the nodes have found to ask resolvers which they have dropped.
     stale_replicas: Mapping[str, Mapping[str, list[str]]] = field(default_factory=dict)
 
@@ -83,6 +91,8 @@ class Situation:
     seen: Observation
     distribution: Distribution
     roster: Roster[Any]
+    # The tool that writes the objects from its own source, where the run only looks at what that would have to change.
+    reconciler: str = ""
 
 
 def observe_situation(api: Api, request: Request) -> Situation:
@@ -90,38 +100,48 @@ def observe_situation(api: Api, request: Request) -> Situation:
     seen = observe(api, related, [address for each in DISTRIBUTIONS for address in each.dns_addresses(related)])
     refuse_other_clusters(seen, request.servers)
     distribution = detect(seen, request.settings.distribution)
+    shaped = (seen.installed, seen.dns.service, seen.dns.config if request.settings.sets_corefile else None)
+    advises = (request.only_looks or request.check_mode) and not request.restoring
+    if reconciler := next(filter(None, map(reconciler_of, shaped)), "") if advises else "":
+        distribution = under_reconciler(seen)
     servers = without_strangers(request.servers, seen.nodes)
     api_servers = read_api_servers(api) if distribution.has_nodeless_servers else {}
     roster = distribution.roster(servers, seen.nodes, request.settings.absent_servers, api_servers)
-    return Situation(seen, distribution, roster)
+    return Situation(seen, distribution, roster, reconciler)
 
 
-def plan_with_dry_run(api: Api, request: Request, situation: Situation) -> tuple[Plan, list[Difference]]:
+def plan_input(api: Api, request: Request, situation: Situation) -> PlanInput:
     seen, distribution = situation.seen, situation.distribution
     if minor_version(seen.version) < OLDEST_MINOR:
         raise DnsError(f"This cluster runs {seen.version}.", f"Upgrade it to 1.{OLDEST_MINOR} or later first.")
     if not request.restoring:
         refuse_reverted(seen.addon_manager, seen.installed)
     installers = "|".join(distribution.installers(seen))
-    given = PlanInput(
+    exporting = request.exporting or bool(situation.reconciler)
+    return PlanInput(
         request.settings,
         seen,
         situation.roster,
         _has_same_node_routing(api, seen),
         request.templates,
         distribution.refs(seen),
-        _policy_api(api, request, seen, installers),
+        "" if exporting else _policy_api(api, request, seen, installers),
         installers,
+        exporting,
     )
+
+
+def plan_with_dry_run(api: Api, request: Request, situation: Situation) -> tuple[Plan, list[Difference]]:
+    seen, distribution, given = situation.seen, situation.distribution, plan_input(api, request, situation)
     plan = distribution.plan_restore(given) if request.restoring else distribution.plan(given)
     plan = with_records(with_caches_served(plan, given), seen)
     if not request.restoring:
         refuse_imported_over(request.settings, plan.corefile, mounted_files(seen, plan), plan.network.port)
-    differences = dry_run_plan(api, plan, plan.scope, seen.nodes)
-    if plan.scope:
+    differences = dry_run_plan(api, plan, plan.scope, seen.nodes, request.only_looks)
+    if plan.scope and not given.exporting:
         plan = _with_policies(given, plan, differences)
         differences += dry_run_plan(
-            api, plan, [ref for ref in plan.scope if ref.kind in names.POLICY_KINDS], seen.nodes
+            api, plan, [ref for ref in plan.scope if ref.kind in names.POLICY_KINDS], seen.nodes, request.only_looks
         )
     if differences and dig(plan.converged(plan.refs.deployment, seen.find(plan.refs.deployment)), "spec", "paused"):
         raise DnsError(f"{plan.refs.deployment} is paused, so no change could roll out.", "Resume it, and run again.")
@@ -135,6 +155,26 @@ def _with_policies(given: PlanInput, plan: Plan, differences: list[Difference]) 
     for hold in plan.holds:
         refuse_crowded(hold, stored[hold.ref])
     return replace(plan, scope=scope, policies=policies, holds=[])
+
+
+def check_variables(api: Api, request: Request, situation: Situation, plan: Plan) -> tuple[Problem | None, list[str]]:
+    """The problem if guarded variables were in force and are undefined now, and those that are meant to be empty."""
+    settings, latest = request.settings, None if request.restoring else next(reversed(read_revisions(api)), None)
+    last = in_force(latest) if latest else _earlier_variables(api, request, situation, plan)
+    missing = {} if settings.revision else forgotten(last, settings)
+    emptied = [PREFIX + name for name in last if latest and not settings.sets(name)]
+    return forgotten_problem(missing, latest) if missing else None, emptied
+
+
+def _earlier_variables(api: Api, request: Request, situation: Situation, plan: Plan) -> Obj:
+    seen, distribution = situation.seen, situation.distribution
+    # What a killed first run has left was never in force.
+    if request.restoring or not distribution.is_adopted(seen) or ((undo := load_undo(api)) and undo.made_backup):
+        return {}
+    # Ansible compiles a collection anew in every run, and few have a use for this.
+    from .._plan.earlier_variables import earlier_variables
+
+    return earlier_variables(distribution.own_edits(seen, plan, request.templates), seen, plan, request.settings)
 
 
 def locate_dns(api: Api, request: Request, situation: Situation, plan: Plan | None = None) -> Run:
@@ -205,9 +245,13 @@ def plan_change(api: Api, request: Request) -> tuple[Change, list[Obj]]:
     """The change, and its diff."""
     situation = observe_situation(api, request)
     plan, differences = plan_with_dry_run(api, request, situation)
+    problem, emptied = check_variables(api, request, situation, plan)
+    if problem:
+        raise DnsError(sentences(problem.cause, "Nothing was changed."), problem.remedy)
     seen, former = situation.seen, _former_resolvers(api, request)
     lines = list_changes(plan, differences, seen, situation.distribution.title)
     lines += note_if(former, f"replace the pods, which still ask {listing(former)} though their nodes no longer do")
+    lines += note_if(emptied and not lines, f"note that these are no longer set: {listing(emptied)}")
     run = Change(
         **vars(locate_dns(api, request, situation, plan)),
         plan=plan,
@@ -218,7 +262,8 @@ def plan_change(api: Api, request: Request) -> tuple[Change, list[Obj]]:
         renews=bool(former),
         old_pods={name_of(pod): pod_state.node_of(pod) for pod in seen.pods},
     )
-    run.notes[:0] = plan.notes_on(differences, seen)
+    elsewhere = f"DNS belongs to {situation.reconciler}, so a run would stop. export.yml writes this change as files."
+    run.notes[:0] = note_if(lines, elsewhere) if situation.reconciler else plan.notes_on(differences, seen)
     run.notes += shortage_notes(plan.pod_spec, Need.of(seen, plan.corefile)) if plan.restoring and lines else []
     if (
         run.status.placement

@@ -20,11 +20,12 @@ from .._kube.objects import Obj, Ref
 from .._observe.chronicle import Entry
 from .._observe.observation import Network
 from .._observe.probing import THROUGH_API
+from .._observe.revisions import Revision
 from .._observe.status import Status
 from .._plan.file_plan import RoleCall
 from .._plan.plan import Plan
 
-INSPECTIONS = ("audit", "diagnose", "drill")
+INSPECTIONS = ("audit", "diagnose", "drill", "export", "status")
 
 
 @dataclass
@@ -110,6 +111,8 @@ class Change(Run):
     # The questions that may owe their answer to a killed run's change.
     gained_keys: list[str] = field(default_factory=list)
     undo: UndoOutcome | None = None
+    # The number under which it was stored.
+    revision: int = 0
     # Set if a policy is there but does not hold.
     unheld: Problem | None = None
 
@@ -134,6 +137,16 @@ class Inspection(Run):
     resolver_nodes: dict[str, list[str]] = field(default_factory=dict)
     prospects: Prospects | None = None
     evidence: Evidence | None = None
+    # For a status: the main settings of the live objects in words, and the revisions, oldest first.
+    live: dict[str, str] = field(default_factory=dict)
+    revisions: list[Revision] = field(default_factory=list)
+
+
+@dataclass
+class Export(Run):
+    # By name. A file without a text is removed, if an earlier export has left it.
+    files: dict[str, str]
+    summary: list[str]
 
 
 @dataclass
@@ -161,7 +174,7 @@ class Drill(Run):
 
 @dataclass
 class State:
-    # The role's entry point: site, restore, audit, diagnose or drill.
+    # The role's entry point: site, restore, or one of INSPECTIONS.
     purpose: str
     # The playbook's process, and how many hosts it works on at a time.
     process: str = ""
@@ -174,6 +187,9 @@ class State:
     lock_holder: str = ""
     # The API's address that answered last.
     endpoint: str = ""
+    # The variables of a revision that take the place of the run's own, if there is a sentence that says so.
+    variables: Obj = field(default_factory=dict)
+    recalled: str = ""
     # In a phase on the servers: the calls that are left, and what has failed, by server.
     calls: list[RoleCall] = field(default_factory=list)
     failed_servers: dict[str, str] = field(default_factory=dict)
@@ -189,6 +205,10 @@ class State:
     @property
     def drill(self) -> Drill:
         return cast(Drill, self.run)
+
+    @property
+    def export(self) -> Export:
+        return cast(Export, self.run)
 
     @property
     def restarts_servers(self) -> bool:

@@ -117,6 +117,8 @@ def gather(
         f"NetworkPolicies may keep pods in {listing(others)} from DNS. cluster_dns_probe_namespace asks from there.",
     )
     run.notes += _unread(api, replicas) if diagnosing and seen.dns.config else []
+    unasked = "No kubelet could be asked what it tells its pods. That needs the right to get nodes/proxy."
+    run.notes += note_if(diagnosing and nodes and not kubelets, unasked)
     return evidence
 
 

@@ -255,6 +255,16 @@ argument_specs:
           where the API serves them, C(true) refuses a cluster that does not, and C(false) removes it.
         type: raw
         default: auto
+      cluster_dns_revision:
+        description: >-
+          Runs with the variables of a stored revision in place of yours. It is a revision's number, or C(previous) for
+          the last one with other variables than the latest.
+        type: raw
+      cluster_dns_fleet:
+        description: >-
+          Whether the run may change several clusters, one after the other. It must be true for each of them.
+        type: raw
+        default: false
       cluster_dns_canary:
         description: >-
           Whether the first pod with a changed Corefile, image or pod template must answer your names before it serves.
@@ -371,8 +381,8 @@ argument_specs:
         default: false
       cluster_dns_report_file:
         description: >-
-          A path on the controller to which the audit, the diagnosis or the drill writes its report as JSON. The first two
-          do so in check mode too. If it ends in C(.html), the drill writes a page.
+          A path on the controller to which the audit, the diagnosis, the status or the drill writes its report, also if it
+          fails. The ending picks the format: C(.xml) for JUnit, C(.html) for a page, and otherwise JSON.
         type: path
       cluster_dns_fail_on:
         description: >-
@@ -380,6 +390,11 @@ argument_specs:
           diagnosis fails on warnings too, unless this is C(never).
         type: str
         default: error
+      cluster_dns_ignore:
+        description: The ids of findings that are shown, but do not fail the playbook.
+        type: list
+        elements: str
+        default: []
       cluster_dns_drill:
         description: >-
           What the drill does. C(watch) only measures. C(rollout) restarts the DNS pods, and C(evict) evicts one. A list
@@ -392,8 +407,8 @@ argument_specs:
         default: 60
       cluster_dns_render_dir:
         description: >-
-          The directory on the controller to which C(render.yml) writes. A relative path starts where the command was
-          typed.
+          The directory on the controller to which C(render.yml) and C(export.yml) write. A relative path starts where the
+          command was typed.
         type: path
         default: rendered
       cluster_dns_render_addresses:
@@ -444,6 +459,18 @@ argument_specs:
     description:
       - Sends lookups from a pod on each of up to 16 nodes, and fails if one is lost. It only measures, unless
         C(cluster_dns_drill) names an event that it is to cause.
+    options: *options
+  status:
+    short_description: Show what is set now, and the revisions
+    description:
+      - Shows the main settings of the live objects, the last ten revisions, and the variables of the latest. It sends a
+        few queries, and changes nothing.
+    options: *options
+  export:
+    short_description: Write the plan as files to commit
+    description:
+      - Writes chart values, a HelmChartConfig, Kustomize patches, or the settings of kubespray or kOps to
+        C(cluster_dns_render_dir), and names what they cannot carry. It changes nothing in the cluster.
     options: *options
   render:
     short_description: Write the files of a k3s server, with no cluster

@@ -6,4 +6,5 @@
 
 - name: Go on with the hosts that the plan needs, if all are at hand
   ansible.builtin.include_tasks: >-
-    {{ (inventory_hostname in __cluster_dns.hosts | default([])) | ternary('probe', 'idle') }}.yml
+    {{ (inventory_hostname in __cluster_dns.hosts | default([]))
+       | ternary(__cluster_dns.next | default('idle'), 'idle') }}.yml

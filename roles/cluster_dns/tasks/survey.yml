@@ -9,6 +9,7 @@
 
 - name: Keep the hosts that belong to the running servers
   clusterdns.coredns._find_cluster:
+    purpose: "{{ __cluster_dns_purpose }}"
     selection: "{{ __cluster_dns_inventory.selection }}"
   run_once: true
   delegate_to: localhost

@@ -23,6 +23,7 @@ NAMES = {"ConfigMap": "coredns", "Service": "kube-dns", "Deployment": "coredns",
 _COLLECTIONS = {
     "/apis/apps/v1": ("deployments", "daemonsets", "replicasets"),
     "/apis/policy/v1": ("poddisruptionbudgets",),
+    "/apis/autoscaling/v2": ("horizontalpodautoscalers",),
     "/api/v1": ("configmaps", "secrets", "services", "pods"),
 }
 # The order of their items depends on what was there before.
@@ -181,7 +182,7 @@ class Sequence:
         for state in held, twin:
             del state["Deployment coredns"]["replicas"]
         assert held == twin, list(_paths_of_differences(held, twin))
-        everything = [item for path in self._collections(HELD) for item in self._api.items(path)]
+        everything = [item for path in _collections(HELD) for item in self._api.items(path)]
         traces = [
             item["metadata"]["name"] for item in everything if "clusterdns" in str(item["metadata"].get("annotations"))
         ]
@@ -204,15 +205,20 @@ class Sequence:
     def _find(self, namespace: str, kind: str) -> Any:
         return self._api.find(self._path(namespace, kind))
 
-    def _collections(self, namespace: str) -> list[str]:
-        return [f"{root}/namespaces/{namespace}/{kind}" for root, kinds in _COLLECTIONS.items() for kind in kinds]
-
     def _clear(self) -> None:
-        for path in *POLICY_COLLECTIONS, *self._collections(HELD), *self._collections(TWIN):
-            self._api.delete(path)
+        clear(self._lab)
         if self._installer.distribution == "kubeadm":
             config = manifest("ConfigMap", "kubeadm-config", data={"ClusterConfiguration": "dns: {}"})
             self._api.create(f"/api/v1/namespaces/{HELD}/configmaps", config)
+
+
+def _collections(namespace: str) -> list[str]:
+    return [f"{root}/namespaces/{namespace}/{kind}" for root, kinds in _COLLECTIONS.items() for kind in kinds]
+
+
+def clear(lab: Lab) -> None:
+    for path in *POLICY_COLLECTIONS, *_collections(HELD), *_collections(TWIN):
+        lab.cluster.api.delete(path)
 
 
 def prepare(lab: Lab) -> None:

@@ -10,13 +10,18 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._settings.setti
 from unit.builders import ROOT
 
 ROLE = ROOT / "roles/cluster_dns"
-DEFAULTS = yaml.safe_load((ROLE / "defaults/main.yml").read_text())
+TEXT = (ROLE / "defaults/main.yml").read_text()
+DEFAULTS = yaml.safe_load(TEXT.replace("# cluster_dns_", "cluster_dns_"))
 SPECS = yaml.safe_load((ROLE / "meta/argument_specs.yml").read_text())["argument_specs"]
 
 
 def test_the_roles_defaults_are_the_codes():
-    assert list(DEFAULTS) == list(VARIABLES)
+    assert sorted(DEFAULTS) == sorted(VARIABLES)
     assert parse_settings(DEFAULTS) == Settings()
+
+
+def test_no_guarded_variable_is_defined_by_the_role():
+    assert parse_settings(yaml.safe_load(TEXT)).given == {}
 
 
 def test_the_argument_spec_has_the_same_variables_and_defaults():

@@ -10,12 +10,13 @@ from ..._checks.finding import Finding, as_nodes, finding
 from ..._checks.target import AuditTarget
 from ..._common.text import change_list, listing, sentences
 from ..._kube import names
+from ..._kube.merge import Edit
 from ..._kube.nodes import Node
 from ..._kube.objects import Obj, Ref, annotations_of, dig
 from ..._kube.pods import image_of, version_of
 from ..._observe.observation import Observation
 from ..._observe.roster import Roster
-from ..._plan.inputs import PlanInput
+from ..._plan.inputs import PlanInput, Templates
 from ..._plan.plan import Plan
 from ..base import Distribution
 from . import addons, layout, node_hosts
@@ -24,6 +25,7 @@ from .giving_back import keep_additions
 from .hold import with_hold
 from .image import bundled_image
 from .installers import INVENTORY_VARIABLES, k3s_members
+from .keeping import edits_by_variables
 from .ownership import has_our_addon
 from .plan import K3sPlan
 from .rendering import render_manifest
@@ -36,6 +38,7 @@ from .takeover import plan_takeover
 class K3s(Distribution):
     name = title = layout.NAME
     template = layout.TEMPLATE
+    export_format = "k3s manifest"
     # Its deploy controller adds the server's name. Older releases wrote under the program's.
     managers = ("deploy(@.*)?", "k3s")
     inventory_variables = INVENTORY_VARIABLES
@@ -74,6 +77,9 @@ class K3s(Distribution):
 
     def is_adopted(self, seen: Observation) -> bool:
         return seen.has_backup or has_our_addon(seen)
+
+    def own_edits(self, seen: Observation, plan: Plan, templates: Templates) -> list[Edit]:
+        return edits_by_variables(seen, plan.network, templates)
 
     def findings(self, target: AuditTarget, roster: Roster[Any]) -> Iterator[Finding]:
         if self.is_adopted(target.seen):

@@ -6,15 +6,18 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..._common.errors import DnsError
+from ..._common.text import checksum
 from ..._kube import names
 from ..._kube.marks import name_taken
-from ..._kube.merge import Edit, merge, put, value_at
+from ..._kube.merge import Edit, differences, merge, put, value_at
 from ..._kube.objects import Obj, Ref, ref_of
 from ..._kube.strategy import Strategy
-from ..._observe.observation import Observation
+from ..._observe.observation import Network, Observation
 from ..._plan.availability import with_defaults
+from ..._plan.inputs import Templates
 from ..._plan.shape import Objects
 from ..._settings.settings import Settings
+from .addons import is_ours, last_applied_by_k3s
 from .carried import (
     DROP_REMEDY,
     RECORD,
@@ -29,6 +32,7 @@ from .carried import (
 )
 from .following import possible_origins
 from .image import bundled_image
+from .manifest import render_template
 from .network import running_flag
 from .roster import K3sRoster
 from .stock import corefile_changes, operator_image
@@ -63,6 +67,24 @@ def _discover(seen: Observation, roster: K3sRoster, add_on: Objects) -> Layers:
     deployment, registry = seen.live.get(names.DEPLOYMENT), running_flag(roster, "system-default-registry")
     image = operator_image(deployment, bundled_image(roster), "".join(registry[-1:])) if deployment else None
     return discover(seen, with_defaults(add_on), possible_origins(seen, roster, add_on), image)
+
+
+def edits_by_variables(seen: Observation, network: Network, templates: Templates) -> list[Edit]:
+    """How our last manifest differs from what it would be without variables. A later edit by hand is no part of it."""
+    deployment, corefile = seen.live.get(names.DEPLOYMENT), seen.dns.corefile
+    try:
+        layers = recall(seen)
+        plain = layers.carried.over(layers.base(render_template(templates, network, "")))
+    except DnsError:
+        # Only a run that drops all that is carried gets this far without the record.
+        return []
+    if not is_ours(deployment):
+        return []
+    edits = differences(plain[names.DEPLOYMENT], last_applied_by_k3s(deployment) or deployment)
+    # k3s's record has only the start of the Corefile. One that was edited since may still hold what variables set.
+    base = value_at(plain[names.CONFIG_MAP], names.COREFILE_PATH)
+    is_only_edited = checksum(base) == value_at(deployment, names.COREFILE_CHECKSUM)
+    return edits if is_only_edited else [*edits, Edit(names.COREFILE_PATH, base, corefile)]
 
 
 def dropped_fields(changes: list[tuple[Ref, Edit]], objects: list[Obj]) -> dict[str, list[Edit]]:

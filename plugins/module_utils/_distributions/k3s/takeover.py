@@ -52,12 +52,12 @@ def plan_takeover(given: PlanInput, roster: K3sRoster) -> K3sPlan:
     carried, base, earlier_base = layers.carried, layers.base(template), earlier.base(template)
     manifest = names.FILE_HEADER + dump_documents(objects)
     changes = applied != checksum(manifest)
-    if changes and not roster.started:
+    if changes and not (roster.started or given.exporting):
         raise DnsError(
             "On k3s a change lasts only as a file on every server, and this run reaches none of them.",
             "Run it with an inventory that lists the servers.",
         )
-    if changes:
+    if changes and not given.exporting:
         roster.refuse_if_incomplete("The manifest has to change")
 
     failing = _failing_manifests(seen, roster)

@@ -34,12 +34,17 @@ def environment(cluster: Cluster) -> dict[str, str]:
     return {f"HELM_{kind.upper()}_HOME": str(cluster.directory / "helm" / kind) for kind in ("cache", "config", "data")}
 
 
+def assemble(cluster: Cluster, chart: ChartRelease) -> Path:
+    directory = cluster.directory / "helm/chart"
+    shutil.copytree(CHART, directory, dirs_exist_ok=True)
+    (directory / "Chart.yaml").write_text(yaml.safe_dump(asdict(chart)))
+    return directory
+
+
 def upgrade(cluster: Cluster, release: str, chart: ChartRelease, layers: Sequence[Object], force: bool) -> None:
     """Installs the release if it is missing. Helm merges the layers of values, and later ones win."""
     cluster.tools.install_helm()
-    directory = cluster.directory / "helm"
-    shutil.copytree(CHART, directory / "chart", dirs_exist_ok=True)
-    (directory / "chart/Chart.yaml").write_text(yaml.safe_dump(asdict(chart)))
+    directory = assemble(cluster, chart).parent
     flags = ["--install", "--namespace=kube-system", *(["--force-conflicts"] if force else [])]
     for number, values in enumerate(layers):
         path = directory / f"values-{number}.json"

@@ -58,6 +58,10 @@ class Rke2(Helm):
     def _installers_values(self) -> Object:
         values = super()._installers_values()
         return values | {
+            "global": {"clusterDomain": self._cluster.settings.cluster_domain},
+            "servers": json.loads(
+                json.dumps(values["servers"]).replace(f"{self._cluster.settings.cluster_domain} ", "")
+            ),
             "image": {"repository": self.repository.removeprefix("docker.io/")},
             "k8sAppLabelOverride": "kube-dns",
             "serviceAccount": {"create": True, "name": "coredns"},

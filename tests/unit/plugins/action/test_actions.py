@@ -233,9 +233,10 @@ def test_a_relative_report_file_starts_where_the_command_is_typed(audit, tmp_pat
         return audit()["report"]
 
     monkeypatch.chdir(tmp_path)
+    assert report("new/dns.json")["cluster"] == json.loads((tmp_path / "new/dns.json").read_text())["cluster"]
     assert report("./dns.json")["queries"] == json.loads((tmp_path / "dns.json").read_text())["queries"]
     with pytest.raises(DnsError, match="Correct cluster_dns_report_file"):
-        report("missing/dns.json")
+        report("dns.json/dns.json")
 
 
 def test_a_host_that_hangs_is_given_up_and_not_asked_to_clean_up(monkeypatch):

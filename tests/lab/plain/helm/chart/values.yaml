@@ -19,6 +19,15 @@ tolerations: []
 topologySpreadConstraints: []
 podAnnotations: {}
 podLabels: {}
+deployment: {annotations: {}}
+env: []
+extraVolumes: []
+extraVolumeMounts: []
+extraSecrets: []
+extraConfig: {}
+hpa: {enabled: false}
+# Only a chart of the name rke2-coredns reads these.
+global: {systemDefaultRegistry: "", clusterDomain: cluster.local}
 podDisruptionBudget: {}
 fullnameOverride: ""
 k8sAppLabelOverride: ""

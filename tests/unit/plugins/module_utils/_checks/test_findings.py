@@ -6,6 +6,7 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._checks.finding
 from ansible_collections.clusterdns.coredns.plugins.module_utils._distributions.k3s import addons, layout
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Ref, ref_of
+from ansible_collections.clusterdns.coredns.plugins.module_utils._report.pipeline import report_of_failure
 from unit.builders import (
     anti_affinity,
     cluster,
@@ -25,6 +26,7 @@ from unit.sites import (
     COREFILE,
     LINEAR,
     RKE2,
+    Audit,
     budget,
     chart,
     horizontal,
@@ -106,6 +108,8 @@ CASES = {
     "resolvers-differ": (lambda: asked(resolvers=[["198.51.100.1"]]), "^Node agent1: .*198.51.100.1 on agent1"),
     "crash-looping": (lambda: crashing(HEALTHY).audit(), "^Pod kube-system/coredns-0: CoreDNS is crash-looping"),
     "oom-killed": (lambda: killed(HEALTHY).audit(), "coredns-0: .*1 pod; its limit is 170Mi.*cluster_dns_resources"),
+    "run-failed": (lambda: Audit(report_of_failure("audit", "east", "It broke."), [], []), "^east: It broke"),
+    "variable-forgotten": (lambda: kubeadm().after(block_aaaa=True).audit(), "would stop.*block_aaaa was true"),
     "node-not-ready": (lambda: HEALTHY.but(nodes=[*nodes(), lost(node("agent3"))]).audit(), "^Node agent3: "),
     "nothing-probed": (lambda: HEALTHY.audit(dict.fromkeys(ALL, UNREACHABLE)), "No query.*server1 is unreachable"),
     "node-not-probed": (lambda: HEALTHY.audit({"server3": UNREACHABLE}), "^Node server3: .*server3 is unreachable"),

@@ -10,7 +10,6 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._settings.setti
 from unit.builders import anti_affinity, container, desired, pod_patch, pod_spec
 from unit.sites import (
     COREFILE,
-    CRITICAL,
     DNS_ADDRESS,
     budget,
     coredns,
@@ -229,20 +228,6 @@ def test_kubesprays_second_coredns_is_left_alone():
     assert (plan.service.name, plan.network.addresses) == ("coredns", [DNS_ADDRESS])
     assert twin.name not in [ref.name for ref in plan.scope]
     assert "coredns-secondary is left as it is." in plan.notes
-
-
-@pytest.mark.parametrize(
-    ("site", "words"),
-    [
-        (kubespray(), ["dns_cpu_requests: '0.5'", "dns_memory_limit: 1024Mi", "key: gpu", "coredns_image_repo"]),
-        (kubespray(autoscaler=False), ["coredns_replicas: 4"]),
-        (kops(), ["cpuRequest: '0.5'", "memoryLimit: 1024Mi", f"key: {CRITICAL['key']}", "coreDNSImage: 'mirror"]),
-    ],
-)
-def test_the_summary_gives_the_native_settings_that_make_it_last(site, words):
-    text = " ".join(site.plan(**MANY).description)
-    assert [each for each in words if each not in text] == []
-    assert "70Mi" not in text
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def test_an_autoscalers_parameters_are_shown_as_fields(live):
     ("site", "variables", "words"),
     [
         (kubeadm(), {"cache": {"seconds": 60}}, "the Corefile gains 'cache 60' and loses 'cache 30'"),
-        (kubeadm(), {"mode": "per_node"}, "DaemonSet coredns is added; replicas 2 → 0"),
+        (kubeadm(), {"mode": "per_node"}, "the mode spread → per_node; replicas 2 → 0; all pods"),
         (kubeadm(), {"node_selector": {"kubernetes.io/hostname": "agent1"}}, "changes in env, nodeSelector"),
         (kubeadm().having(horizontal(2, 9)), {}, "minReplicas 2 → 5"),
     ],

@@ -3,7 +3,7 @@ import json
 import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._checks.finding import LEVELS
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
-from ansible_collections.clusterdns.coredns.plugins.module_utils._report.audit import audit_failure
+from ansible_collections.clusterdns.coredns.plugins.module_utils._report.audit import audit_verdict
 from unit.builders import cluster, failure, nodes, probe
 from unit.sites import k3s, kubeadm, members
 
@@ -23,11 +23,11 @@ WORST = {
 def test_an_audit_fails_at_the_chosen_severity_and_above(fail_on, failing):
     reports = {worst: site.audit(fail_on=fail_on).report for worst, site in WORST.items()}
     assert [worst for worst, report in reports.items() if not report["passed"]] == failing
-    assert [worst for worst, report in reports.items() if audit_failure(report)] == failing
+    assert [worst for worst, report in reports.items() if "fails" in audit_verdict(report)] == failing
 
 
 def test_the_failure_names_only_the_findings_that_cause_it():
-    assert audit_failure(WORST["error"].audit().report).endswith(": not-node-redundant, rollout-outage.")
+    assert audit_verdict(WORST["error"].audit().report).endswith(": not-node-redundant, rollout-outage.")
 
 
 def test_the_report_is_plain_data_with_the_worst_first():

@@ -147,12 +147,13 @@ def test_a_run_leaves_the_pods_of_a_drill_alone(live):
 def test_names_from_the_cluster_stay_text_on_the_page(live):
     dns, evil = live(KUBEADM), '"><script>alert(1)</script>{{ 7*7 }}'
     outcome = dns.drill(drill="evict")
-    values = outcome.page | {"verdict": evil, "facts": [evil], "rows": [[evil]], "lanes": {evil: []}}
+    values = outcome.page | {"report": outcome.report, "clusters": [outcome.report]}
+    values |= {"verdict": evil, "facts": [evil], "rows": [[evil]], "lanes": {evil: []}}
     values["moments"][0]["texts"].append(evil)
     tags, texts, parser = set(), [], html.parser.HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.update([tag, *dict(attributes)])
     parser.handle_data = texts.append
-    parser.feed(TEMPLATES.page("drill", values))
+    parser.feed(TEMPLATES.page("drill.html", values))
     assert (tags & {"script", "src", "link"}, "".join(texts).count(evil)) == (set(), 5)
 
 

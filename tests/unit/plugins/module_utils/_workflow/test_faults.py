@@ -160,7 +160,7 @@ def test_an_unexpected_error_anywhere_frees_the_lock_and_undoes_what_is_not_veri
         assert ("KeyError('a missing key')" in words, names.LOCK in trial.dns.objects) == (True, False), places[
             number - 1
         ]
-        if phase in ("canary", "settle"):
+        if phase in ("canary", "settle") or "the revisions could not be" in words:
             trial.check(trial.run_again(), is_kept=True)
         else:
             trial.check(words, is_kept=False)

@@ -5,7 +5,9 @@ metadata:
   name: {{ include "fullname" $ }}
   labels: {{- include "labels" (list $ "") | nindent 4 }}
 spec:
+  {{- if not .selector }}
   selector:
     matchLabels: {{- include "selector" (list $ "") | nindent 6 }}
+  {{- end }}
   {{- toYaml . | nindent 2 }}
 {{- end }}

@@ -5,8 +5,9 @@ metadata:
   name: {{ include "fullname" . }}
   labels: {{- include "labels" (list . "") | nindent 4 }}
     app.kubernetes.io/version: {{ quote $tag }}
+  annotations: {{ toJson .Values.deployment.annotations }}
 spec:
-  {{- if not .Values.autoscaler.enabled }}
+  {{- if not (or .Values.autoscaler.enabled .Values.hpa.enabled) }}
   replicas: {{ .Values.replicaCount }}
   {{- end }}
   strategy:
@@ -24,21 +25,28 @@ spec:
       serviceAccountName: {{ .Values.serviceAccount.name }}
       dnsPolicy: Default
       terminationGracePeriodSeconds: {{ .Values.terminationGracePeriodSeconds }}
-      {{- range $field := list "affinity" "nodeSelector" "priorityClassName" "tolerations" "topologySpreadConstraints" }}
+      {{- range $field := list "affinity" "nodeSelector" "priorityClassName" "topologySpreadConstraints" }}
       {{- with get $.Values $field }}
       {{ $field }}: {{ toJson . }}
       {{- end }}
       {{- end }}
+      {{- $tolerations := .Values.tolerations }}
+      {{- if include "isRke2" . }}
+      {{- $tolerations = prepend $tolerations (dict "key" "CriticalAddonsOnly" "operator" "Exists") }}
+      {{- end }}
+      tolerations: {{ toJson $tolerations }}
       containers:
         - name: coredns
-          image: {{ .Values.image.repository }}:{{ $tag }}
+          image: {{ with .Values.global.systemDefaultRegistry }}{{ . }}/{{ end }}{{ .Values.image.repository }}:{{ $tag }}
           imagePullPolicy: IfNotPresent
           args: [-conf, /etc/coredns/Corefile]
+          env: {{ toJson .Values.env }}
           resources: {{ toJson .Values.resources }}
           ports:
-            {{- $port := (first .Values.servers).port }}
+            {{- range $port := include "ports" . | fromJsonArray }}
             - {name: udp-{{ $port }}, containerPort: {{ $port }}, protocol: UDP}
             - {name: tcp-{{ $port }}, containerPort: {{ $port }}, protocol: TCP}
+            {{- end }}
             - {name: tcp-9153, containerPort: 9153, protocol: TCP}
           livenessProbe:
             httpGet: {path: /health, port: 8080, scheme: HTTP}
@@ -52,9 +60,15 @@ spec:
             capabilities: {add: [NET_BIND_SERVICE], drop: [ALL]}
           volumeMounts:
             - {name: config-volume, mountPath: /etc/coredns}
+            {{- range .Values.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         - name: config-volume
           configMap:
             name: {{ include "fullname" . }}
             items:
               - {key: Corefile, path: Corefile}
+        {{- range .Values.extraVolumes }}
+        - {{ toJson . }}
+        {{- end }}

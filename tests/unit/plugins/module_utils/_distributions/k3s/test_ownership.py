@@ -8,7 +8,7 @@ from unit.builders import cluster, cluster_without_dns
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        ({"metadata": {"annotations": {"meta.helm.sh/release-name": "dns"}}}, "Helm release dns.*coredns_deployment"),
+        ({"metadata": {"annotations": {"meta.helm.sh/release-name": "dns"}}}, "Helm release dns.*export.yml"),
         ({"metadata": {"labels": {"app.kubernetes.io/managed-by": "Helm"}}}, "belongs to Helm"),
         ({"metadata": {"labels": {"kustomize.toolkit.fluxcd.io/name": "infra"}}}, "Flux Kustomization infra"),
         ({"metadata": {"annotations": {names.FORMAT_ANNOTATION: "99"}}}, "newer release.*Upgrade"),

@@ -1,0 +1,14 @@
+---
+- name: Show what is set now, and the revisions
+  # With no host, Ansible would do nothing and report success. --limit would leave out localhost too.
+  hosts: >-
+    {{ 'all' if groups.all else 'localhost' if ansible_limit is undefined else undef('The inventory has no host.') }}
+  gather_facts: false
+  tasks:
+    - name: Show the state of cluster DNS
+      ansible.builtin.import_role:
+        name: clusterdns.coredns.cluster_dns
+        tasks_from: status
+        rolespec_validate: false
+      vars:
+        __cluster_dns_needs_inventory: true

@@ -1,0 +1,5 @@
+"""The collection's own version, which a test keeps equal to that in galaxy.yml."""
+
+from __future__ import annotations
+
+VERSION = "0.2.0"

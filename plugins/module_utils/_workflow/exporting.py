@@ -1,0 +1,46 @@
+"""The one phase of an export: it makes the plan of a run, for the installer's own source."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from .._common.errors import DnsError
+from .._common.text import listing, note_if, sentences
+from .._distributions.exports.formats import export
+from .._distributions.exports.source import Source
+from .._plan.preview import essentials, headline
+from .phases import END, ServerWork, Step, Work
+from .planning import check_variables, locate_dns, observe_situation, plan_input, plan_with_dry_run
+from .state import Export
+
+_UNTRIED = "No canary has tried them, and nothing takes them back if they fail. Run audit.yml once they are applied."
+_HELD = (
+    "The admission policies of an earlier run would hold back a part of them. First run site.yml with "
+    "cluster_dns_hold: false, which removes those."
+)
+
+
+def write_down(step: Step) -> None:
+    step.recall(or_latest=True)
+    api, request = step.api, step.request
+    situation = observe_situation(api, request)
+    plan, differences = plan_with_dry_run(api, request, situation)
+    if forgotten := check_variables(api, request, situation, plan)[0]:
+        raise DnsError(*forgotten)
+    source = Source(plan_input(api, request, situation), plan, api.get)
+    files, steps = export(situation.distribution.export_format, source)
+    changes, directory = essentials(differences), Path(request.settings.render_dir).expanduser().absolute()
+    gone = listing(str(each.ref) for each in changes if each.after is None and each.ref not in source.added)
+    verb = "would be" if request.check_mode else "are"
+    summary = [
+        f"The files {verb} in {directory}: {listing(name for name in files if files[name])}.",
+        sentences(headline(plan, changes, False, []), _UNTRIED) if changes else "The cluster has all of it already.",
+        *steps,
+        *note_if(gone, f"The plan no longer has {gone}. Delete that, unless your tool prunes it."),
+        *note_if(changes and situation.seen.policies, _HELD),
+        *(f"Note: {note}" for note in plan.notes),
+    ]
+    step.state.run = Export(**vars(locate_dns(api, request, situation)), files=files, summary=summary)
+
+
+PHASES: dict[str, Work | ServerWork] = {"plan": Work("Plan", write_down, END, after="run")}
