@@ -19,6 +19,7 @@ None is required. Set them for all servers alike: in `group_vars`, in the play, 
 
 - Numbers and booleans may be strings, as `-e` and INI inventories give them. A list or mapping may be JSON text, and a
   list of words may be separated by commas. An empty value means the default.
+- Some variables [stop the run](revisions.md) if they were in force and are undefined now.
 - A wrong value, a near miss of one of these names, or a value that differs between servers stops the run before any
   change. Other names with the same prefix, such as `cluster_dns_ip`, are ignored, and one warning lists them.
 

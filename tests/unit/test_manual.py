@@ -66,11 +66,11 @@ def test_command_names_only_what_exists(words):
         assert f"\n{arguments[0]}:" in (ROOT / "Makefile").read_text()
     elif program.endswith("labctl") and arguments[0] != "exec":
         assert build_parser().parse_args(arguments).verb == arguments[0]
-    else:
+    elif program != "kubectl":
         assert (ROOT / program).exists() or Path(sys.executable).with_name(Path(program).name).exists()
     for word in arguments:
         path = re.sub(r"^clusterdns\.coredns\.(\w+)$", r"playbooks/\1.yml", word)
-        assert (ROOT / path).exists() or not path.startswith(("playbooks/", "tests/", "requirements"))
+        assert (ROOT / path).exists() or not path.startswith(("playbooks/", "rbac/", "tests/", "requirements"))
 
 
 @pytest.mark.parametrize("block", blocks("python"))

@@ -98,7 +98,9 @@ class InPlace(Distribution):
         refuse_unknown_targets(settings.patches, (*refs.workloads, ref_of(base_service), refs.budget, *refs.extras))
 
         originals = {ref_of(obj): obj for obj in (base_config, base_service, base)}
-        ours = Ours(settings, given.same_node_routing, partial(edit_config, given), partial(Fitting.of, seen))
+        ours = Ours(
+            settings, given.same_node_routing, partial(edit_config, given), partial(Fitting.of, seen), given.exporting
+        )
         shaped = shape(originals, None, ours).checked()
         config, service, deployment = (
             edited(base_config, shaped.of("ConfigMap")),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from .host import Groups, Members
@@ -42,7 +42,7 @@ class Fleet:
         """In the order of their first hosts in the play."""
         cores = self._cores(playing)
         owners = {host: number for number, core in enumerate(cores) for host in core}
-        spread = Counter(trait for core in cores for trait in set().union(*map(self._traits.__getitem__, core)))
+        spread = Counter(trait for core in cores for trait in self._any_of(core))
         own = [{trait for trait in self._shared(core) if spread[trait] == 1} - {()} for core in cores]
         marks = {trait: number for number, traits in enumerate(own) for trait in traits}
         listed: dict[str, set[int]] = {}
@@ -68,12 +68,14 @@ class Fleet:
     def _cores(self, playing: Sequence[str]) -> list[list[str]]:
         """Each cluster's servers, or the hosts that have its credentials."""
         cores: dict[object, list[str]] = {number: list(each) for number, each in enumerate(self._live)}
+        of_started = self._any_of(self._started)
         for candidate in self._candidates:
             live = [number for number, each in enumerate(self._live) if set(each) & set(candidate.servers)]
             is_declared = candidate.origin == SERVER_HOSTS
             for host in (each for each in candidate.servers if each not in self._started):
                 fitting = [number for number in live if self._shared(self._live[number]) <= self._traits[host]]
-                is_plainly_its = is_declared or host not in self._unread
+                has_own_trait = not self._traits[host] <= of_started
+                is_plainly_its = is_declared or host not in self._unread or not has_own_trait
                 if len(fitting := live if is_plainly_its and len(live) == 1 else fitting) == 1:
                     cores[fitting[0]].append(host)
                 elif live or candidate.certain or (candidate.agents and host in self._unread):
@@ -92,6 +94,9 @@ class Fleet:
         apart = [str(each) for each in groups if self._groups[str(each)].isdisjoint(self._started)]
         source = "" if candidate.origin == SERVER_HOSTS else entry.source
         return candidate.servers[0], source, access_of(entry), self._widest(apart)
+
+    def _any_of(self, hosts: Iterable[str]) -> set[object]:
+        return set().union(*(self._traits[host] for host in hosts))
 
     def _shared(self, hosts: Sequence[str]) -> set[object]:
         return set.intersection(*(self._traits[host] for host in hosts))

@@ -42,13 +42,16 @@ def with_defaults(objects: Mapping[Ref, Obj]) -> dict[Ref, Obj]:
     }
 
 
-def pod_defaults(deployment: Obj, settings: Settings, same_node_routing: bool) -> tuple[Obj, list[str]]:
+def pod_defaults(
+    deployment: Obj, settings: Settings, same_node_routing: bool, exporting: bool
+) -> tuple[Obj, list[str]]:
     """For a Deployment that stays its installer's: a patch of the pod's spec, and notes."""
     container, patch = dns_container(pod_spec_of(deployment)), {}
     if same_node_routing and "readinessProbe" in container:
         patch["containers"] = [{"name": container["name"], "readinessProbe": QUICK_READINESS}]
     # Pods with required anti-affinity would go on repelling those of the next upgrade, also if that no longer has it.
-    sticks = is_zero(Strategy.of(deployment).max_unavailable)
+    # An export makes our strategy the installer's.
+    sticks = is_zero(Strategy.of(deployment).max_unavailable) or (exporting and is_zero(settings.max_unavailable))
     relaxed = without_repulsion(deployment) if sticks or settings.mode == "per_node" else {}
     spread = {"topologySpreadConstraints": Whole(_completed_spread(deployment))}
     return {**patch, **spread, **relaxed}, note_if(relaxed and sticks, _RELAXED)

@@ -29,6 +29,7 @@ class Ours(NamedTuple):
     edit_config: Callable[[Obj, Obj], Obj]
     # Its argument is the planned Corefile.
     fitting: Callable[[str], Fitting] = lambda _corefile: Fitting()
+    exporting: bool = False
 
 
 class Shape(NamedTuple):
@@ -67,7 +68,11 @@ def shape(base: Objects, theirs: Callable[[Objects], Objects] | None, ours: Ours
         objects = theirs(availability.with_defaults(objects))
 
     deployment = _of(objects, "Deployment")
-    pod, notes = availability.pod_defaults(deployment, settings, ours.same_node_routing) if in_place else ({}, [])
+    pod, notes = (
+        availability.pod_defaults(deployment, settings, ours.same_node_routing, ours.exporting)
+        if in_place
+        else ({}, [])
+    )
     overlay = {"spec": {"template": {"spec": _with_variables(pod, pod_spec_of(deployment), settings, in_place)}}}
     deployment = _in_spelling_of(deployment, merge(deployment, overlay)) if in_place else merge(deployment, overlay)
     config = ours.edit_config(_of(objects, "ConfigMap"), pod_spec_of(apply_patches(deployment, settings.patches)))

@@ -9,11 +9,13 @@ from .._common.text import listing, note_if, sentences
 from .._distributions.exports.formats import export
 from .._distributions.exports.source import Source
 from .._plan.preview import essentials, headline
+from .._settings.credentials import holds_credential
 from .phases import END, ServerWork, Step, Work
 from .planning import check_variables, locate_dns, observe_situation, plan_input, plan_with_dry_run
 from .state import Export
 
 _UNTRIED = "No canary has tried them, and nothing takes them back if they fail. Run audit.yml once they are applied."
+_CREDENTIAL = "The files seem to hold a credential. Move it into a Secret before you commit them."
 _HELD = (
     "The admission policies of an earlier run would hold back a part of them. First run site.yml with "
     "cluster_dns_hold: false, which removes those."
@@ -38,6 +40,7 @@ def write_down(step: Step) -> None:
         *steps,
         *note_if(gone, f"The plan no longer has {gone}. Delete that, unless your tool prunes it."),
         *note_if(changes and situation.seen.policies, _HELD),
+        *note_if(holds_credential(plan.wanted), _CREDENTIAL),
         *(f"Note: {note}" for note in plan.notes),
     ]
     step.state.run = Export(**vars(locate_dns(api, request, situation)), files=files, summary=summary)

@@ -88,7 +88,13 @@ def _registry(source: Source) -> str:
 
 
 def _laid_over(values: Obj, source: Source, rke2_registry: str | None) -> Obj:
-    parts = (_copied(source), _of_pod(source, rke2_registry), _of_count(source), _of_others(source, rke2_registry))
+    parts = (
+        _copied(source),
+        _of_pod(source, rke2_registry),
+        _of_count(source),
+        _of_budget(source),
+        _of_others(source, rke2_registry),
+    )
     for name, value in (each for part in parts for each in part):
         if name == "tolerations" and rke2_registry is not None and value[:1] == [_RKE2_TOLERATION]:
             value = value[1:]
@@ -162,18 +168,31 @@ def _others(source: Source, path: FieldPath, own: Obj) -> list[Obj]:
 
 
 def _of_count(source: Source) -> _Values:
+    """Our autoscaler stays an object of its own. With the chart's, Helm would drop the count to 1 for a moment."""
     seen, refs = source.given.seen, source.plan.refs
-    if not source.plan.scaled or refs.autoscaler in seen.live:
+    if not source.plan.scaled:
         yield "replicaCount", source.take(source.deployment, COUNT_PATH)
+    elif refs.autoscaler in source.added:
+        yield "replicaCount", source.plan.count(seen.find(source.deployment))
     for scaler in proportional_scalers(source.deployment, seen.objects):
         if _is_of_release(source, scaler.deployment, _RELEASE_LABELS[:1]):
             yield from _of_proportional(source, ref_of(scaler.deployment), scaler.config)
     if source.plan.serving == refs.daemon_set:
         yield "autoscaler.enabled", False
-    if spec := _spec_for_chart(source, refs.autoscaler, list(source.wanted.values())):
-        yield "hpa", {"enabled": True, **{key: each for key, each in spec.items() if key != "scaleTargetRef"}}
-    if spec := _spec_for_chart(source, refs.budget, other_budgets(source.given)):
-        yield "podDisruptionBudget", spec
+    for ref, obj in source.wanted.items():
+        if ref.kind == refs.autoscaler.kind and _is_of_release(source, obj):
+            yield from source.take_stated(
+                ref, {f"hpa.{key}": ["spec", key] for key in ("minReplicas", "maxReplicas")}
+            ).items()
+
+
+def _of_budget(source: Source) -> _Values:
+    """The chart's takes the place of ours, unless a run has made that already. Two would block every drain."""
+    ours = source.plan.refs.budget
+    if ours in source.added and ours not in source.given.seen.live:
+        yield "podDisruptionBudget", source.added.pop(ours)["spec"]
+    for budget in (each for each in other_budgets(source.given) if _is_of_release(source, each)):
+        yield "podDisruptionBudget", budget["spec"]
 
 
 def _of_proportional(source: Source, deployment: Ref, config: Ref) -> _Values:
@@ -182,15 +201,6 @@ def _of_proportional(source: Source, deployment: Ref, config: Ref) -> _Values:
     if source.states(config, ["data", "linear"]):
         parameters = json.loads(source.take(config, ["data", "linear"]))
         yield from ((f"autoscaler.{key}", parameters[key]) for key in ("min", "max") if key in parameters)
-
-
-def _spec_for_chart(source: Source, ours: Ref, others: list[Obj]) -> Obj:
-    """The spec for the chart's object of that kind. It takes the place of ours, unless a run has made ours already."""
-    if ours in source.added and ours not in source.given.seen.live:
-        return dict(source.added.pop(ours)["spec"])
-    for obj in (each for each in others if each["kind"] == ours.kind and _is_of_release(source, each)):
-        return dict(source.take(ref_of(obj), ["spec"]) if ref_of(obj) in source.wanted else obj["spec"])
-    return {}
 
 
 def _of_others(source: Source, rke2_registry: str | None) -> _Values:

@@ -1,5 +1,5 @@
 ---
-# A stand-in for the CoreDNS project's chart: the keys that bear on availability, with that chart's defaults.
+# A stand-in for the CoreDNS project's chart: the keys that an export writes, with that chart's defaults.
 # Chart.yaml is written for each release, in program.py.
 image:
   repository: ""
@@ -25,7 +25,6 @@ extraVolumes: []
 extraVolumeMounts: []
 extraSecrets: []
 extraConfig: {}
-hpa: {enabled: false}
 # Only a chart of the name rke2-coredns reads these.
 global: {systemDefaultRegistry: "", clusterDomain: cluster.local}
 podDisruptionBudget: {}

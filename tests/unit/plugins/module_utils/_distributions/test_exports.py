@@ -97,6 +97,12 @@ def test_a_service_that_is_not_the_charts_own_gets_no_value():
     assert "spec.trafficDistribution of Service kube-system/kube-dns-upstream" in left_out(site)
 
 
+def test_autoscaling_keeps_the_count_in_the_values():
+    files = chart().edited(names.DEPLOYMENT, {"spec": {"replicas": 7}}).export(autoscale=True).files
+    assert yaml.safe_load(files["values.yaml"])["replicaCount"] == 7
+    assert "HorizontalPodAutoscaler" in files["coredns-ha-objects.yaml"]
+
+
 def test_a_corefile_that_would_end_the_charts_text_is_named():
     variables = {"corefile_lines": 'template IN TXT a {\n  answer "a\nkind: Secret"\n}'}
     assert "servers" not in document(chart(), "values.yaml", **variables)
@@ -129,6 +135,12 @@ def test_under_a_reconciler_a_run_stops_and_its_preview_and_the_audit_lead_to_th
     assert all("export.yml" in findings[each]["remedy"] for each in ("no-same-node-routing", "pending-change"))
     assert "nas.home" in "".join(site.export(**HOST).files.values())
     assert name in site.export(**HOST).files
+
+
+@pytest.mark.parametrize("site", [kubeadm(), k3s(), rke2()])
+def test_a_credential_in_the_files_is_pointed_out(site):
+    lines = "route53 a.example:Z1 {\n  aws_access_key ID hunter2\n}"
+    assert ["credential" in str(site.export(corefile_lines=each).summary) for each in (lines, "")] == [True, False]
 
 
 def test_an_export_stops_for_a_forgotten_variable():

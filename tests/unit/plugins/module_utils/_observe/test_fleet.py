@@ -81,3 +81,9 @@ def test_a_server_that_is_down_stays_with_its_cluster_whatever_its_zone():
     groups = {"server": list(hosts), "k3s_cluster": list(hosts), **{f"zone_{name}": [name] for name in hosts}}
     for authorities in {"a": "ours", "b": "ours"}, {}:
         assert [each.hosts for each in clusters_of(hosts, groups, authorities)] == [list(hosts)]
+
+
+def test_a_server_that_is_down_and_only_lacks_a_group_stays_with_its_cluster():
+    hosts = {name: Entry([name]) for name in "abc"}
+    groups = {"kube_control_plane": list(hosts), "etcd": ["a", "b"]}
+    assert [each.hosts for each in clusters_of(hosts, groups, {"a": "ours", "b": "ours"})] == [list(hosts)]

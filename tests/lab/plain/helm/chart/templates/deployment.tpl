@@ -7,7 +7,7 @@ metadata:
     app.kubernetes.io/version: {{ quote $tag }}
   annotations: {{ toJson .Values.deployment.annotations }}
 spec:
-  {{- if not (or .Values.autoscaler.enabled .Values.hpa.enabled) }}
+  {{- if not .Values.autoscaler.enabled }}
   replicas: {{ .Values.replicaCount }}
   {{- end }}
   strategy:
