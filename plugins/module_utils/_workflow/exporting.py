@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 from .._common.errors import DnsError
 from .._common.text import listing, note_if, sentences
 from .._distributions.exports.formats import export
-from .._distributions.exports.source import Source
+from .._distributions.exports.source import HEADER, Source
 from .._plan.preview import essentials, headline
 from .._settings.credentials import holds_credential
+from .._settings.settings import GUARDED, PREFIX, Settings
 from .phases import END, ServerWork, Step, Work
 from .planning import check_variables, locate_dns, observe_situation, plan_input, plan_with_dry_run
 from .state import Export
 
+_MADE_WITH = "# Made with: "
 _UNTRIED = "No canary has tried them, and nothing takes them back if they fail. Run audit.yml once they are applied."
 _CREDENTIAL = "The files seem to hold a credential. Move it into a Secret before you commit them."
 _HELD = (
@@ -32,6 +35,11 @@ def write_down(step: Step) -> None:
     source = Source(plan_input(api, request, situation), plan, api.get)
     files, steps = export(situation.distribution.export_format, source)
     changes, directory = essentials(differences), Path(request.settings.render_dir).expanduser().absolute()
+    main = next(iter(files))
+    if files[main].startswith(HEADER):
+        _refuse_forgotten(directory / main, request.settings)
+        used = " ".join(PREFIX + name for name in GUARDED if request.settings.sets(name))
+        files[main] = files[main].replace(HEADER, HEADER + "".join(note_if(used, f"{_MADE_WITH}{used}\n")), 1)
     gone = listing(str(each.ref) for each in changes if each.after is None and each.ref not in source.added)
     verb = "would be" if request.check_mode else "are"
     summary = [
@@ -44,6 +52,17 @@ def write_down(step: Step) -> None:
         *(f"Note: {note}" for note in plan.notes),
     ]
     step.state.run = Export(**vars(locate_dns(api, request, situation)), files=files, summary=summary)
+
+
+def _refuse_forgotten(earlier: Path, settings: Settings) -> None:
+    """No revision knows of an export, so its main file names the guarded variables that it was made with."""
+    text = earlier.read_text(encoding="utf-8", errors="replace") if earlier.is_file() else ""
+    used = " ".join(re.findall(f"^{_MADE_WITH}(.*)", text, re.MULTILINE)).split()
+    if missing := [each for each in used if each.removeprefix(PREFIX) not in settings.given and not settings.revision]:
+        raise DnsError(
+            f"{earlier} was made with variables that are not defined now: {listing(missing)}.",
+            "Define them again. To go on without one, give it an empty value once.",
+        )
 
 
 PHASES: dict[str, Work | ServerWork] = {"plan": Work("Plan", write_down, END, after="run")}

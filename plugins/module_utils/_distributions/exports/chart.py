@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -41,7 +42,13 @@ _OF_CONTAINER = {
 }
 _PROBE_KEYS = ("initialDelaySeconds", "periodSeconds", "timeoutSeconds", "successThreshold", "failureThreshold")
 # The annotations and labels that the chart or Helm sets itself.
-_OWN_MARKS = ("checksum/config", "scheduler.alpha.", "meta.helm.sh/", "kubectl.kubernetes.io/", "argocd.argoproj.io/tr")
+_OWN_MARKS = (
+    "checksum/config",
+    "scheduler.alpha.",
+    "meta.helm.sh/",
+    "kubectl.kubernetes.io/",
+    "argocd.argoproj.io/tracking-id",
+)
 _OWN_VOLUME, _OWN_MOUNT = {"name": "config-volume"}, {"mountPath": "/etc/coredns"}
 
 # Each value with its dotted name.
@@ -56,18 +63,22 @@ def export_values(source: Source) -> Exported:
 def export_chart_config(source: Source) -> Exported:
     """There is one for each chart, so it keeps all that the cluster's has."""
     spec = dict(dig(source.read(_RKE2_CONFIG), "spec", default={}))
-    theirs = load_documents(spec.get("valuesContent", ""))
-    if not theirs and any(
-        line.strip()[:1] not in ("", "#") for line in spec.get("valuesContent", "").strip("-{} \n").splitlines()
-    ):
-        raise DnsError(f"The valuesContent of {_RKE2_CONFIG} is no YAML mapping.", "Correct it, and export again.")
-    values = _laid_over(_deeply_updated(next(iter(theirs), {}), spec.pop("values", {})), source, _registry(source))
+    values = _laid_over(
+        _deeply_updated(_values_in(spec.get("valuesContent", "")), spec.pop("values", {})), source, _registry(source)
+    )
     # By default, the controller uninstalls a release whose upgrade has failed.
     policy = "retry" if spec.get("failurePolicy") == "retry" else "abort"
     spec |= {"failurePolicy": policy, "valuesContent": dump_documents([values]).removeprefix("---\n")}
     name = f"{_RKE2_CHART.name}-config.yaml"
     step = f"Apply {name}, in place of any HelmChartConfig for DNS that you have. It keeps the values of that one."
     return source.with_added({name: as_file(_RKE2_CONFIG.new(spec=spec))}, step)
+
+
+def _values_in(content: str) -> Obj:
+    theirs = load_documents(content)
+    if not theirs and re.sub(r"#.*|---|\s", "", content):
+        raise DnsError(f"The valuesContent of {_RKE2_CONFIG} is no YAML mapping.", "Correct it, and export again.")
+    return next(iter(theirs), {})
 
 
 def _deeply_updated(base: Any, other: Any) -> Any:
@@ -181,9 +192,8 @@ def _of_count(source: Source) -> _Values:
         yield "autoscaler.enabled", False
     for ref, obj in source.wanted.items():
         if ref.kind == refs.autoscaler.kind and _is_of_release(source, obj):
-            yield from source.take_stated(
-                ref, {f"hpa.{key}": ["spec", key] for key in ("minReplicas", "maxReplicas")}
-            ).items()
+            bounds = {f"hpa.{key}": ["spec", key] for key in ("minReplicas", "maxReplicas")}
+            yield from source.take_stated(ref, bounds).items()
 
 
 def _of_budget(source: Source) -> _Values:

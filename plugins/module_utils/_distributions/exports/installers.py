@@ -21,6 +21,7 @@ from .chart_servers import as_text
 from .source import HEADER, Exported, Source, as_file
 
 _KUBESPRAY_TOLERATION = {"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}
+_KUBESPRAY_FORWARD = ("prefer_udp", "max_concurrent 1000")
 # What kubespray's template has in the main block, or has a variable of its own for.
 _KUBESPRAY_PLUGINS = (
     *("cache", "errors", "health", "hosts", "k8s_external", "kubernetes", "loadbalance", "loop", "prometheus"),
@@ -62,7 +63,6 @@ def export_kubespray(source: Source) -> Exported:
         "coredns_image_repo": [*source.container, "image"],
         "dns_extra_tolerations": names.TOLERATIONS_PATH,
     }
-    # kubespray's template has a count only while its autoscaler is switched off.
     fields |= {} if source.plan.serving != source.deployment else {"coredns_replicas": COUNT_PATH}
     values = source.take_stated(source.deployment, fields)
     if "coredns_image_repo" in values:
@@ -106,18 +106,7 @@ def _kubespray_variables(source: Source, corefile: Corefile, main: Directive, pa
     others = [each for each in main.body if each.name not in _KUBESPRAY_PLUGINS and each is not forward]
     stubs = [(each, catch_all(each)) for each in corefile.served_blocks if each is not main]
     if part == "stub_zones" and all(to and "tls://" not in to.head for _block, to in stubs):
-        zones = [
-            {
-                "zones": block.words,
-                "nameservers": to.words[2:],
-                "rewrite": [
-                    as_text([each]).removeprefix("rewrite ") for each in lines(block, "rewrite") if not each.body
-                ],
-            }
-            for block, to in stubs
-            if to
-        ]
-        yield "coredns_external_zones", zones
+        yield "coredns_external_zones", [_external_zone(block, to) for block, to in stubs if to]
     elif part == "static_hosts":
         inline = [each for block in corefile.served_blocks for hosts in lines(block, "hosts") for each in hosts.body]
         theirs = value_at(source.wanted[source.config], ["data", "hosts"]) or ""
@@ -128,10 +117,21 @@ def _kubespray_variables(source: Source, corefile: Corefile, main: Directive, pa
     elif part == "cache":
         yield "coredns_default_zone_cache_block", as_text(lines(main, "cache"))
     elif part == "forward":
-        options = {each.name: " ".join(each.words[1:]) for each in forward.body if each.name != "prefer_udp"}
+        added = (each for each in forward.body if each.head not in _KUBESPRAY_FORWARD)
+        options = {each.name: " ".join(each.words[1:]) for each in added}
         yield "dns_upstream_forward_extra_opts", options
-    if others and part in ("static_hosts", "block_aaaa", "log_queries", "corefile_lines"):
+    # Its block for a zone has no place for a template.
+    if others and (part in ("static_hosts", "log_queries", "corefile_lines") or (part == "block_aaaa" and not stubs)):
         yield "coredns_additional_configs", as_text(others)
+
+
+def _external_zone(block: Directive, forward: Directive) -> Obj:
+    rules = [each.head.removeprefix("rewrite ") for each in block.body if each.name == "rewrite" and not each.body]
+    seconds = [word for word in (block.find("cache") or Directive()).words if word.isdigit()]
+    optional = {"rewrite": rules, "cache": "".join(seconds[:1])}
+    return {"zones": block.words, "nameservers": forward.words[2:]} | {
+        key: each for key, each in optional.items() if each
+    }
 
 
 def export_k3s(source: Source) -> Exported:

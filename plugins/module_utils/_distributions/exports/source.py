@@ -85,8 +85,7 @@ class Source:
         """Nothing orders a source's writes, so in a change of mode the outgoing pods stay until the next export."""
         plan, seen, daemon_set = self.plan, self.given.seen, self.plan.refs.daemon_set
         live, is_per_node = seen.find(self.deployment), plan.serving == daemon_set
-        incoming = dig(seen.find(plan.serving), "status", default={})
-        serves = incoming.get("numberAvailable") or incoming.get("availableReplicas")
+        serves = _mostly_serves(seen.find(plan.serving))
         count = dig(live, "spec", "replicas") if plan.scaled else plan.replicas
         if is_per_node:
             count = 0 if serves else dig(live, "spec", "replicas") or plan.replicas
@@ -132,6 +131,13 @@ class Source:
         ]
         is_relaxed = self.plan.serving != ref or is_zero(Strategy.of(wanted).max_unavailable)
         return [*(path for path in usual if value_at(wanted, path) is not None), *([REPULSION] if is_relaxed else [])]
+
+
+def _mostly_serves(workload: Obj | None) -> bool:
+    """Not all of its pods need to, since a node may be down."""
+    status = dig(workload, "status", default={})
+    wanted = status.get("desiredNumberScheduled") or dig(workload, "spec", "replicas", default=0)
+    return bool(2 * (status.get("numberAvailable") or status.get("availableReplicas", 0)) > wanted)
 
 
 def _is_inside(path: FieldPath, outer: FieldPath) -> bool:

@@ -143,7 +143,11 @@ def test_a_credential_in_the_files_is_pointed_out(site):
     assert ["credential" in str(site.export(corefile_lines=each).summary) for each in (lines, "")] == [True, False]
 
 
-def test_an_export_stops_for_a_forgotten_variable():
+def test_an_export_stops_for_a_variable_that_a_run_or_the_last_export_had(tmp_path):
+    write_files(str(tmp_path), chart().export(**HOST).files, check_mode=False)
+    with pytest.raises(DnsError, match="not defined now: cluster_dns_static_hosts"):
+        chart().export(render_dir=str(tmp_path))
+    assert chart().export(render_dir=str(tmp_path), static_hosts="").files
     with pytest.raises(DnsError, match="cluster_dns_static_hosts was"):
         kubeadm().after(**HOST).export(replicas=3)
 

@@ -212,7 +212,10 @@ def test_one_failed_tcp_query_in_the_log_is_no_resolver_without_tcp():
 
 def test_what_could_not_be_read_is_said():
     notes = " ".join(HEALTHY._traced("diagnose", {}, {})[1].notes)
-    assert all(words in notes for words in ("logs could not be read", "counters could not", "were not compared"))
+    assert all(
+        words in notes
+        for words in ("No kubelet could be asked", "logs could not be read", "counters could not", "were not compared")
+    )
     readable = answering(with_log("CoreDNS-1.13.1"))
-    readable = readable.but(listeners=readable.listeners | counting().listeners)
+    readable = readable.but(listeners=readable.listeners | counting().listeners, cluster_dns={"server1": []})
     assert readable._traced("diagnose", {}, {})[1].notes == []
