@@ -69,8 +69,10 @@ def _site(**variables: object) -> Callable[[Lab], object]:
 STOCK = Layout("stock", "Stock k3s", 1, Lab.reset)
 # Its replacement comes five idle minutes after the last failed lookup.
 KUBEADM = Layout("kubeadm", "kubeadm's layout, 2 replicas", 2, _shape_like_kubeadm, await_replacement=False)
-DEFAULT = Layout("default", "Ours, by default", 5, _site())
-THREE_REPLICAS = Layout("three_replicas", "Ours, 3 replicas", 3, _site(cluster_dns_replicas=3))
+DEFAULT = Layout("default", "Ours, by default", 5, _site(cluster_dns_mode="spread"))
+THREE_REPLICAS = Layout(
+    "three_replicas", "Ours, 3 replicas", 3, _site(cluster_dns_mode="spread", cluster_dns_replicas=3)
+)
 PER_NODE = Layout("per_node", "Ours, per node", 5, _site(cluster_dns_mode="per_node"), "DaemonSet", False)
 
 LAYOUTS = [STOCK, KUBEADM, DEFAULT, THREE_REPLICAS, PER_NODE]

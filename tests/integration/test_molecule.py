@@ -100,6 +100,8 @@ def test_prepared_scenario_gives_redundant_dns_that_a_run_adopts_without_a_drop(
     assert (dns.placement, dns.owners) == (dict.fromkeys(lab.nodes, 2), {"coredns-ha"})
     dns.wait_for_answer("server1", agent, lab.node(agent).address, seconds=120)
 
+    hosts = {"prepared.example.net": "192.0.2.77"}
+    assert "cluster_dns_static_hosts was" in run.refusal(forgetful=True)
     counts, done = [], threading.Event()
 
     def watch():
@@ -109,14 +111,14 @@ def test_prepared_scenario_gives_redundant_dns_that_a_run_adopts_without_a_drop(
     watcher.start()
     try:
         with dns.no_lookup_lost():
-            assert run.site().changed
+            assert run.site(static_hosts=hosts).changed
             lab.restart("server1")
     finally:
         done.set()
         watcher.join()
     assert (set(counts), sum(dns.placement.values())) == ({4}, 4)
     assert dns.manifest_checksums() == {lab.get("addon/coredns-ha")["spec"]["checksum"]}
-    assert not run.site().changed
+    assert not run.site(static_hosts=hosts).changed
 
 
 def test_own_play_scenario(lab):

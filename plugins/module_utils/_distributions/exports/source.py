@@ -6,7 +6,7 @@ the source has taken an export in, the next one would otherwise be empty, and ta
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ..._common.text import note_if
@@ -52,7 +52,9 @@ class Source:
         self.wanted = {ref_of(obj): put(obj, RECORD_PATH, None) for obj in plan.edited}
         self.bases = {ref: without_server_fields(original(seen, seen.find(ref) or {})) for ref in self.wanted}
         self.added = {ref_of(obj): obj for obj in plan.extras if not is_annex(obj)}
-        self.container = image_path(self.wanted.get(self.deployment) or plan.desired(self.deployment) or {})[:-1]
+        self.container: list[Any] = image_path(self.wanted.get(self.deployment) or plan.desired(self.deployment) or {})[
+            :-1
+        ]
         self.notes = self._count() if self.deployment in self.wanted else []
         self.stated = {ref: self._stated(ref) for ref in self.wanted}
         self._taken: dict[Ref, list[FieldPath]] = {ref: [] for ref in self.wanted}
@@ -64,7 +66,7 @@ class Source:
         self._taken[ref].append(path)
         return value_at(self.wanted[ref], path)
 
-    def take_stated(self, ref: Ref, paths: dict[str, FieldPath]) -> Obj:
+    def take_stated(self, ref: Ref, paths: Mapping[str, FieldPath]) -> Obj:
         """By the format's name for each. A field that is to be absent is left."""
         present = {name: path for name, path in paths.items() if value_at(self.wanted[ref], path) is not None}
         return {name: self.take(ref, path) for name, path in present.items() if self.states(ref, path)}
