@@ -8,6 +8,7 @@
     - role: clusterdns.coredns.cluster_dns
       cluster_dns_k3s_disable_method: config
       cluster_dns_replicas: "3"
+      cluster_dns_static_hosts: {} # An earlier scenario may have set one.
       cluster_dns_resources:
         limits:
           memory: 512Mi

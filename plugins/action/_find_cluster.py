@@ -57,6 +57,7 @@ class ActionModule(Action):
             return []
         if purpose == "site":
             _refuse_unready(clusters, inventory)
+            Display().display(f"The clusters come in this order: {', '.join(each.name for each in clusters)}.")
         for path, name in {each.report_file: each.name for each in clusters}.items():
             write_failure(path, purpose, name, UNFINISHED)
         return clusters

@@ -6,7 +6,7 @@ import contextlib
 import fnmatch
 import ipaddress
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -46,17 +46,16 @@ def own_names(corefile: str, files: Mapping[str, str], port: int = DNS_PORT) -> 
     return list(dict.fromkeys(found))
 
 
-def importing_key(corefile: str, files: Mapping[str, str], port: int, name: str) -> str:
-    """The imported file with the server block that this name reaches, if it is in one."""
+def importing_keys(corefile: str, files: Mapping[str, str], port: int, names: Iterable[str]) -> dict[str, str]:
+    """For each name that reaches an imported server block: the file with that block."""
     root = Corefile.read(corefile, port)
-    own = list(root.body)
+    own = set(root.body)
     _take_in_imports(root, root, files)
-    block = root.block_for(name)
-    if block is None or block in own:
-        return ""
-    return next(
-        (key for key, text in files.items() if any(each.head == block.head for each in directives_in(text))), ""
-    )
+    keys = {each.head: key for key, text in reversed(list(files.items())) for each in directives_in(text)}
+    blocks = {name: root.block_for(name) for name in names} if not own.issuperset(root.body) else {}
+    return {
+        name: keys[block.head] for name, block in blocks.items() if block and block not in own and block.head in keys
+    }
 
 
 def _take_in_imports(block: Directive, root: Directive, files: Mapping[str, str]) -> None:

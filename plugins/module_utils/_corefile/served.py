@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,6 +20,7 @@ class Key(NamedTuple):
     port: str
 
 
+@functools.lru_cache(maxsize=4096)
 def key_of(word: str) -> Key | None:
     found = _PLAIN_KEY.fullmatch(word)
     return Key(found[1].lower(), found[2] or "") if found else None

@@ -13,6 +13,7 @@ from .._corefile.served import keys_of
 from .._settings.credentials import holds_credential
 
 _NOUNS = {ZONE: "stub zone", HOST: "host", REWRITE: "rewrite", SUFFIX_REWRITE: "rewrite"}
+ABOUT_NAMES = tuple(f"the {noun}" for noun in (*_NOUNS.values(), "upstreams"))
 _MOST_LINES = 3
 
 # The targets of each name, by its noun and the name.

@@ -17,7 +17,7 @@ from .._kube.annex import is_annex
 from .._kube.defaults import without_defaults
 from .._kube.merge import Edit, FieldPath, differences, put
 from .._kube.objects import Obj
-from .corefile_words import corefile_words
+from .corefile_words import ABOUT_NAMES, corefile_words
 from .plan import Difference, Plan
 
 # The labels and annotations by which a writer knows its objects.
@@ -43,12 +43,13 @@ def headline(plan: Plan, changes: Sequence[Difference], renews: bool, further: S
     """`further` is what the run does beside writing objects. It is named only if no setting changes."""
     makes_new_pods = {plan.serving: ("spec", "template"), plan.refs.config: names.COREFILE_PATH}
     replaces = renews or any(each.at(*makes_new_pods[each.ref]) for each in changes if each.ref in makes_new_pods)
-    # What happens to the pods comes first.
+    # What happens to names comes first, and then what happens to the pods.
     shown = list(map(_without_bookkeeping, filter(_is_shown, changes)))
     shown.sort(key=lambda each: (each.ref != plan.serving, each.ref != plan.refs.deployment))
     parts = [words for each in shown for words in _in_words(each, plan)]
     after_count = sum(words.startswith(("replicas ", "the mode ")) for words in parts[:2])
     parts[after_count:after_count] = note_if(replaces, "all pods are replaced")
+    parts.sort(key=lambda words: not words.startswith(ABOUT_NAMES))
     if policies := [each for each in changes if each.ref.kind in names.POLICY_KINDS]:
         holds = any(each.after for each in policies)
         parts.append("an admission policy holds the settings" if holds else "the admission policy is removed")

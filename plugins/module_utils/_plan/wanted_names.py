@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from .._common.errors import DnsError
-from .._corefile.own_names import HOST, REWRITE, SUFFIX_REWRITE, ZONE, OwnName, importing_key, own_names
+from .._corefile.own_names import HOST, REWRITE, SUFFIX_REWRITE, ZONE, OwnName, importing_keys, own_names
 from .._corefile.served import Corefile
 from .._dns.resolvers import joined
 from .._kube.objects import Obj
@@ -39,8 +39,10 @@ def _target(upstream: Obj) -> str:
 
 def refuse_imported_over(settings: Settings, corefile: str, files: Mapping[str, str], port: int) -> None:
     """A query goes to the server block with the nearest zone, and a run edits none that is imported."""
-    for wanted in wanted_names(settings) if files and "import" in corefile else ():
-        if key := importing_key(corefile, files, port, wanted.name):
+    named = wanted_names(settings) if files and "import" in corefile else []
+    keys = importing_keys(corefile, files, port, (each.name for each in named)) if named else {}
+    for wanted in named:
+        if key := keys.get(wanted.name):
             raise DnsError(
                 f"The variables' {wanted.kind.replace('_', ' ')} {wanted.name} would have no effect: its queries go to "
                 f"a server block in the key {key}, which the Corefile imports.",

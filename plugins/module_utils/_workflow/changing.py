@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import contextlib
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from .._change.deviations import loaded_corefiles
 from .._change.hold_proof import await_effect
 from .._change.lock import new_holder
 from .._change.temporary import await_removal, remove_temporary
-from .._change.transaction import Before, Transaction
 from .._change.undo import Health
 from .._change.waiting import Waiter
-from .._change.watch import Watch
 from .._checks import node_faults, verdict
 from .._common.errors import DnsError, Problem, problem_of
 from .._common.text import listing, sentences
@@ -21,17 +20,24 @@ from .._observe.reading import read_pods
 from .._plan.file_plan import RoleCall
 from .._plan.plan import Plan
 from . import history
-from .overseeing import Overseer
 from .phases import END, Step
 from .planning import Request, plan_change, refuse_harmful_nodes
-from .proving import Prover
 from .state import Change, UndoOutcome
+
+if TYPE_CHECKING:
+    from .._change.transaction import Transaction
+    from .._change.watch import Watch
+    from .proving import Prover
 
 
 class _Tools:
     """For the phases that have the lock. Making them renews it, and so shows that the cluster is still this run's."""
 
     def __init__(self, step: Step) -> None:
+        # Ansible compiles a collection anew in every run, and one that changes nothing has no use for these.
+        from .overseeing import Overseer
+        from .proving import Prover
+
         settings, run = step.request.settings, step.state.change
         step.lock.renew()
         self.waiter = Waiter(settings.timeout_seconds, step.lock.renew, True, step.report_progress)
@@ -41,6 +47,8 @@ class _Tools:
 
     def transaction(self, watch: Watch, halts: bool = False) -> Transaction:
         """If it `halts`, a lost lookup raises an error in any of its waits."""
+        from .._change.transaction import Before, Transaction
+
         run = self._run
         waiter = watch.guarding(self.waiter, run.oversight.steady if halts else ())
         before = Before(run.old_pods, run.old_corefiles, run.tried_corefile)

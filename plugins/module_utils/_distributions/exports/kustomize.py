@@ -37,12 +37,10 @@ def export_kustomization(source: Source) -> Exported:
         _WHOLE_FILE: as_file(operations),
         OBJECTS_FILE: as_file(*source.added.values()),
     }
-    own = " and ".join(
-        ["the two patches of kustomization.yaml", *note_if(source.added, f"{OBJECTS_FILE} to its resources")]
-    )
+    objects = f", and {OBJECTS_FILE} to its resources" if source.added else ""
     scaled = "An autoscaler owns the count, so your own Deployment must not state its replicas."
     steps = [
-        f"If you have a kustomization for DNS, add {own}.",
+        f"If you have a kustomization for DNS, add the two patches of kustomization.yaml to it{objects}.",
         f"Otherwise, kubectl apply -k applies the directory, in which {_BASE_FILE} has the installer's objects.",
         *note_if(source.plan.scaled, scaled),
     ]

@@ -48,7 +48,7 @@ def upgrade(cluster: Cluster, release: str, chart: ChartRelease, layers: Sequenc
     flags = ["--install", "--namespace=kube-system", *(["--force-conflicts"] if force else [])]
     for number, values in enumerate(layers):
         path = directory / f"values-{number}.json"
-        path.write_text(json.dumps(values))
+        path.write_text(json.dumps(values, ensure_ascii=False))
         flags.append(f"--values={path}")
     access = {"PATH": SYSTEM_PATH, "KUBECONFIG": str(cluster.kubeconfig), "KUBECACHEDIR": str(directory / "cache")}
     command = [cluster.tools["helm"], "upgrade", release, str(directory / "chart"), *flags]

@@ -1,14 +1,17 @@
 import contextlib
 import re
+from unittest.mock import Mock
 
 import pytest
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import DnsError
+from ansible_collections.clusterdns.coredns.plugins.module_utils._corefile import model, served
 from ansible_collections.clusterdns.coredns.plugins.module_utils._distributions.k3s import layout
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.corefile import edit_corefile
 from ansible_collections.clusterdns.coredns.plugins.module_utils._plan.corefile_templates import outside_pattern
 from hypothesis import given
 from hypothesis import strategies as st
+from unit import sites
 from unit.builders import cluster, desired, render_corefile, settings
 from unit.corefile_strategies import corefile_variables, hostile_text
 
@@ -209,3 +212,13 @@ def test_a_brace_quote_or_newline_in_a_value_is_refused_or_stays_data(good, plac
     for text in (good + hostile, hostile + good, good + hostile + good):
         rendered = outcome(place(text))
         assert rendered is None or shape(rendered) == harmless
+
+
+def test_the_corefile_is_read_as_often_for_many_names_as_for_one(monkeypatch):
+    def readings(hosts):
+        spy = Mock(side_effect=model.parse)
+        monkeypatch.setattr(served, "parse", spy)
+        sites.k3s().plan(static_hosts={f"host{each}.example": "192.0.2.7" for each in range(hosts)})
+        return spy.call_count
+
+    assert readings(30) == readings(1) > 0

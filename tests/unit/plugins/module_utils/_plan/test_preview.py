@@ -39,6 +39,8 @@ def test_an_autoscalers_parameters_are_shown_as_fields(live):
         (kubeadm(), {"cache": {"seconds": 60}}, "the Corefile gains 'cache 60' and loses 'cache 30'"),
         (kubeadm(), {"mode": "per_node"}, "the mode spread → per_node; replicas 2 → 0; all pods"),
         (kubeadm(), {"node_selector": {"kubernetes.io/hostname": "agent1"}}, "changes in env, nodeSelector"),
+        (kubeadm(), {"stub_zones": {"a.example": "192.0.2.1"}}, "The change: the stub zone a.example is added; repl"),
+        (kubeadm(), {"upstreams": "192.0.2.1"}, "The change: the upstreams /etc/resolv.conf → 192.0.2.1; replicas"),
         (kubeadm().having(horizontal(2, 9)), {}, "minReplicas 2 → 5"),
     ],
 )
