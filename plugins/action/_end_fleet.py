@@ -18,6 +18,8 @@ class ActionModule(Action):
     def act(self, arguments: Vars, task_vars: Vars) -> Vars:
         purpose, clusters = arguments["purpose"], [Cluster(*each) for each in arguments["clusters"]]
         endings = {each.name: ending_of(task_vars, number) for number, each in enumerate(clusters)}
+        for note in arguments["notes"]:
+            Display().display(f"Note: {note}")
         if purpose == "site":
             table, result, failure = conclude_changes(endings, self._task.check_mode)
             Display().display("\n".join(table))

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 from ansible.utils.display import Display
 
 from ..module_utils._common.errors import DnsError
-from ..module_utils._common.text import listing, sentences
+from ..module_utils._common.text import sentences
 from ..module_utils._observe.host import Members
-from ..module_utils._observe.selection import FLEET, Selection, narrow
+from ..module_utils._observe.selection import Selection, narrow
 from ..module_utils._report.pipeline import UNFINISHED
+from ..module_utils._settings.settings import Settings
 from ..module_utils._settings.unknown_names import unknown_names_warning
 from ..plugin_utils._host_action import Action, Vars, plain
 from ..plugin_utils._host_results import Surveys
@@ -29,11 +30,10 @@ class ActionModule(Action):
         selection = Selection(**arguments["selection"])
         surveys = Surveys(task_vars, selection)
         try:
-            if selection.takes_several and (
-                clusters := self._fleet(arguments["purpose"], selection, surveys, task_vars)
-            ):
+            may_be_fleet = selection.takes_several and not selection.problem
+            if may_be_fleet and (clusters := self._fleet(arguments["purpose"], selection, surveys, task_vars)):
                 numbers = {host: number for number, each in enumerate(clusters) for host in each.hosts}
-                fleet = {"clusters": clusters, "numbers": numbers}
+                fleet = {"clusters": clusters, "numbers": numbers, "notes": selection.notes}
                 return dict(plain({"changed": False, "selection": asdict(Selection([])), "fleet": fleet}))
         except DnsError as error:
             selection = replace(selection, problem=error.problem)
@@ -46,7 +46,7 @@ class ActionModule(Action):
     def _fleet(self, purpose: str, selection: Selection, surveys: Surveys, task_vars: Vars) -> list[Cluster]:
         """Empty if there is only one cluster."""
         # Ansible compiles a collection anew in every run, and most have no use for this.
-        from ..module_utils._observe.fleet import Fleet
+        from ..module_utils._observe.fleet import Fleet, refuse_unmeant
 
         inventory = Inventory(self._task, self._loader, self._templar, task_vars)
         candidates = [Members(*each) for each in selection.candidates]
@@ -56,26 +56,16 @@ class ActionModule(Action):
         if len(clusters) < 2:
             return []
         if purpose == "site":
-            _refuse_unready(clusters, inventory)
+            refuse_unmeant({each.name: _settings_of(each, inventory) for each in clusters})
             Display().display(f"The clusters come in this order: {', '.join(each.name for each in clusters)}.")
         for path, name in {each.report_file: each.name for each in clusters}.items():
             write_failure(path, purpose, name, UNFINISHED)
         return clusters
 
 
-def _refuse_unready(clusters: list[Cluster], inventory: Inventory) -> None:
-    """No cluster changes while the variables of any are wrong."""
-    unwilling = []
-    for cluster in clusters:
-        try:
-            unwilling += [] if inventory.settings(cluster.leader).fleet else [cluster.name]
-        except DnsError as error:
-            cause = sentences(
-                f"The variables of the cluster {cluster.name} are wrong, so none was changed.", error.cause
-            )
-            raise DnsError(cause, error.remedy) from error
-    if unwilling:
-        raise DnsError(
-            f"The inventory has {len(clusters)} clusters, and {FLEET} is not true for {listing(unwilling)}.",
-            "Set it for all, or leave those out with --limit.",
-        )
+def _settings_of(cluster: Cluster, inventory: Inventory) -> Settings:
+    try:
+        return inventory.settings(cluster.leader)
+    except DnsError as error:
+        cause = f"The variables of the cluster {cluster.name} are wrong, so none was changed."
+        raise DnsError(sentences(cause, error.cause), error.remedy) from error

@@ -6,8 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from .._common.errors import DnsError
+from .._common.text import listing
+from .._settings.settings import Settings
 from .host import Groups, Members
-from .selection import REPORT_FILE, SERVER_HOSTS, Entry, access_of, by_authority
+from .selection import FLEET, REPORT_FILE, SERVER_HOSTS, Entry, access_of, by_authority
 from .server import Server
 
 _EVERYONES = ("all", "ungrouped")
@@ -68,6 +71,7 @@ class Fleet:
     def _cores(self, playing: Sequence[str]) -> list[list[str]]:
         """Each cluster's servers, or the hosts that have its credentials."""
         cores: dict[object, list[str]] = {number: list(each) for number, each in enumerate(self._live)}
+        doubtful: dict[object, list[str]] = {}
         of_started = self._any_of(self._started)
         for candidate in self._candidates:
             live = [number for number, each in enumerate(self._live) if set(each) & set(candidate.servers)]
@@ -80,12 +84,17 @@ class Fleet:
                     cores[fitting[0]].append(host)
                 elif live or candidate.certain or (candidate.agents and host in self._unread):
                     cores.setdefault(self._down_cluster_of(host, candidate, bool(live)), []).append(host)
+                elif host in self._unread:
+                    doubtful.setdefault(self._down_cluster_of(host, candidate, False), []).append(host)
         taken = {access_of(self._hosts[host]) for core in cores.values() for host in core}
         listed = {host for each in self._candidates for host in each.hosts}
         for host in (each for each in playing if each not in listed):
             if (access := access_of(self._hosts[host])) and access not in taken:
                 cores.setdefault(access, []).append(host)
-        return list(cores.values())
+            elif fault := self._hosts[host].fault:
+                doubtful.setdefault(fault, []).append(host)
+        # Beside one cluster, these are more likely other machines. In a fleet, to leave them out could hide a cluster.
+        return [*cores.values(), *(doubtful.values() if len(cores) > 1 else ())]
 
     def _down_cluster_of(self, host: str, candidate: Members, has_live_peers: bool) -> object:
         """It shows no authority. Beside servers that run, its cluster is its widest group that has none of those."""
@@ -108,3 +117,19 @@ class Fleet:
         is_server = any(leader in each.servers for each in self._candidates)
         group = self._widest([each for each in own_traits if isinstance(each, str) and (is_server or hosts[1:])])
         return Cluster(group or leader, hosts, leader, str(self._hosts[leader].variables.get(REPORT_FILE) or ""))
+
+
+def refuse_unmeant(clusters: Mapping[str, Settings]) -> None:
+    """No cluster is changed unless all are surely meant to be."""
+    if unwilling := [name for name, each in clusters.items() if not each.fleet]:
+        raise DnsError(
+            f"The inventory has {len(clusters)} clusters, and {FLEET} is not true for {listing(unwilling)}.",
+            "Set it for all, or leave those out with --limit.",
+        )
+    # Any host of the inventory may have got the kubeconfig from a group, and its current context may be any cluster.
+    shared = {each.kubeconfig for each in clusters.values() if each.context}
+    if vague := [name for name, each in clusters.items() if each.kubeconfig in shared and not each.context]:
+        raise DnsError(
+            f"No context is named for {listing(vague)}, though other clusters name theirs in the same kubeconfig.",
+            "Set cluster_dns_context there too, or leave that out with --limit.",
+        )

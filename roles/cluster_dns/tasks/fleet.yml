@@ -29,6 +29,7 @@
   clusterdns.coredns._end_fleet:
     purpose: "{{ __cluster_dns_purpose }}"
     clusters: "{{ __cluster_dns_fleet.clusters }}"
+    notes: "{{ __cluster_dns_fleet.notes }}"
   run_once: true
   delegate_to: localhost
   register: __cluster_dns

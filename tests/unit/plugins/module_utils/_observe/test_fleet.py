@@ -1,12 +1,15 @@
 """Generated inventories, whose clusters are known."""
 
+import pytest
+from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import DnsError, Problem
 from ansible_collections.clusterdns.coredns.plugins.module_utils._distributions.registry import find_members
-from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.fleet import Fleet
+from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.fleet import Fleet, refuse_unmeant
 from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.host import Members
 from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.selection import SERVER_HOSTS, Entry, select
 from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.server import Server
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from unit import builders
 
 SHAPES = st.fixed_dictionaries(
     {
@@ -87,3 +90,16 @@ def test_a_server_that_is_down_and_only_lacks_a_group_stays_with_its_cluster():
     hosts = {name: Entry([name]) for name in "abc"}
     groups = {"kube_control_plane": list(hosts), "etcd": ["a", "b"]}
     assert [each.hosts for each in clusters_of(hosts, groups, {"a": "ours", "b": "ours"})] == [list(hosts)]
+
+
+def test_in_a_fleet_no_host_that_may_be_a_cluster_is_passed_over():
+    hosts = {name: Entry([name], {"cluster_dns_kubeconfig": name}) for name in "ab"}
+    hosts |= {"down": Entry(["down"]), **{name: Entry([name], fault=Problem("It is misspelt.")) for name in "cd"}}
+    assert [each.hosts for each in clusters_of(hosts, {"server": ["down"]}, {})] == [["a"], ["b"], ["down"], ["c", "d"]]
+
+
+def test_a_host_that_only_inherits_the_kubeconfig_does_not_get_its_current_context_changed():
+    clusters = {name: builders.settings(fleet=True, kubeconfig="all", context=name) for name in ("east", "west")}
+    refuse_unmeant(clusters | {"north": builders.settings(fleet=True, kubeconfig="north")})
+    with pytest.raises(DnsError, match="No context is named for bastion"):
+        refuse_unmeant(clusters | {"bastion": builders.settings(fleet=True, kubeconfig="all")})
