@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
@@ -53,7 +54,7 @@ def agents(lab: Lab, results: Results) -> None:
 
 def fleet(lab: Lab, results: Results) -> None:
     """The clusters are a stand-in: each is a context of its own for the lab's one cluster."""
-    DEFAULT.establish(lab)
+    replace(DEFAULT, pods=len(lab.nodes)).establish(lab)
     with tempfile.TemporaryDirectory() as directory:
         for size in FEW_CLUSTERS, MANY_CLUSTERS:
             inventory = as_fleet(lab, Path(directory), dict.fromkeys((f"cluster{each}" for each in range(size)), ""))

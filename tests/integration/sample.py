@@ -66,7 +66,7 @@ FILES = [
 # Every commit gets these, but for their thorough tests, and any file that is not listed above.
 ALWAYS = {
     *("takeover", "node_loss", "faults", "heavy_load", "hold_does_no_harm", "twins", "modules"),
-    *("watched_rollouts", "drill", "team", "export"),
+    *("watched_rollouts", "drill", "export"),
     *("release", "molecule", "newest_ansible", "real_names", "real_coredns", "alert_rules"),
 }
 
