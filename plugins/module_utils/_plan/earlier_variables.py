@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 
 from .._common.errors import DnsError
@@ -21,6 +22,7 @@ from .plan import Plan
 
 # Defaults and the variables with a structure write these.
 _OTHERS_PLUGINS = ("health", "cache", "log", "hosts")
+_REPEATABLE = ("forward", "import", "rewrite", "template")
 _AAAA_BLOCK = ["template", "IN", "AAAA"]
 _DEFAULT_OPTIONS = (["policy", "sequential"], ["max_concurrent", str(MOST_IN_FLIGHT)])
 _TRANSPORTS = {"force_tcp": "tcp", "prefer_udp": "udp"}
@@ -52,9 +54,10 @@ def _resources(edits: Sequence[Edit], seen: Observation, plan: Plan) -> Obj:
 
 def _of_corefile(base: str, ours: str, planned: str, port: int) -> Obj:
     others = {each for text in (base, planned) for each in own_names(text, {}, port)}
-    named = own_names(ours, {}, port)
-    found = _of_names([each for each in named if each not in others and each.targets != RESOLVER_FILES[:1]])
     written, *rest = (Corefile.read(text, port) for text in (ours, base, planned))
+    heads = "\n".join(" ".join(each.words) for each in written.walk()).replace("\\", "")
+    named = [each for each in own_names(ours, {}, port) if _is_in_our_spelling(each, heads)]
+    found = _of_names([each for each in named if each not in others])
     main, *other_mains = (each.block_for(".") or Directive() for each in (written, *rest))
     if options := dict(_forward_options(written, rest)):
         found["forward"] = options
@@ -67,10 +70,21 @@ def _of_corefile(base: str, ours: str, planned: str, port: int) -> Obj:
     blocks = [each for each in written.body if tuple(each.words) not in known]
     blocks = [each for each in blocks if not zones.intersection(key.zone for key in keys_of(each))]
     # The other variables cannot change a plugin that the block has anyway.
-    if any(other_mains[-1].find(each.name) and each.name not in ("forward", "import", "rewrite") for each in lines):
+    if any(other_mains[-1].find(each.name) and each.name not in _REPEATABLE for each in lines):
         return {"corefile": ours}
     texts = {"corefile_lines": "".join(map(str, lines)), "corefile_blocks": "".join(map(str, blocks))}
     return found | {name: text.strip() for name, text in texts.items() if text}
+
+
+def _is_in_our_spelling(named: OwnName, heads: str) -> bool:
+    """Any other has come from a variable of free text."""
+    if named.name == ".":
+        return named.targets != RESOLVER_FILES[:1]
+    if named.kind == ZONE:
+        return all(re.search(r":\d+$", each) for each in named.targets)
+    if named.kind == HOST:
+        return not named.name.startswith("*.") or f"template IN AAAA {named.name[2:]}" in heads
+    return bool(re.search(rf"^rewrite stop\b.*\s?.*{re.escape(named.name)}", heads, re.MULTILINE))
 
 
 def _only_in(block: Directive, others: Sequence[Directive]) -> list[Directive]:

@@ -103,6 +103,26 @@ def test_without_a_revision_the_named_value_gives_the_same_objects(variables, na
     assert (list(missing), shaped.changes(**missing)) == ([name], [])
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("corefile_blocks", "a.example {\n  forward . 192.0.2.1\n}"),
+        ("corefile_lines", "rewrite name a.example b.example"),
+        ("corefile_lines", 'template IN A a.example {\n  answer "{{ .Name }} 60 IN A 192.0.2.1"\n}'),
+    ],
+)
+def test_without_a_revision_names_in_forgotten_text_do_not_hide_behind_the_variables_that_are_there(name, text):
+    others = {"rewrites": [{"from": "c.example", "to": "d.example"}], "static_hosts": {"*.home": "192.0.2.7"}, **ZONE}
+    shaped = kubeadm().after(**others, **{name: text})
+    missing = plan_without_revisions(shaped, others)[1]
+    assert (list(missing), shaped.plan(**others, **missing).corefile) == ([name], shaped.seen.dns.corefile)
+
+
+def test_without_a_revision_the_upstream_of_a_forgotten_corefile_stops_the_run():
+    shaped = kubeadm().after(corefile=COREFILE.replace("/etc/resolv.conf", "192.0.2.1"))
+    assert plan_without_revisions(shaped, {})[1] == {"upstreams": ["192.0.2.1"]}
+
+
 def test_only_a_kept_change_is_stored_and_only_the_last_ten(dns):
     assert first_line(dns.run(**ROOMY)).endswith("It is stored as revision 1.")
     dns.run(**ROOMY)
