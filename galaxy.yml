@@ -1,7 +1,7 @@
 ---
 namespace: clusterdns
 name: coredns
-version: 0.2.0
+version: 0.3.0
 readme: README.md
 authors:
   - clusterdns.coredns maintainers
@@ -21,6 +21,7 @@ build_ignore:
   - ansible.cfg
   - collections
   - molecule
+  - playbooks/collections
   - pyproject.toml
   - rendered
   - scripts

@@ -15,13 +15,16 @@ from ansible.utils.display import Display
 
 from ..module_utils._change.lock import process_name
 from ..module_utils._common.errors import DnsError, problem_of
+from ..module_utils._common.text import sentences
 from ..module_utils._observe.selection import Selection
+from ..module_utils._report.failure import opening_of_failure
 from ..module_utils._report.outcome import conclude
 from ..module_utils._workflow.connection import connect
 from ..module_utils._workflow.engine import Next, Returned, advance
 from ..module_utils._workflow.phases import Step
 from ..module_utils._workflow.planning import Request
 from ..module_utils._workflow.state import INSPECTIONS, State
+from ..plugin_utils._endings import Ending, next_command, show
 from ..plugin_utils._exported_files import write_files
 from ..plugin_utils._host_action import TEMPLATES, Action, Vars, plain
 from ..plugin_utils._host_results import Surveys, probe_results, server_failures
@@ -36,21 +39,21 @@ class ActionModule(Action):
         selection = Selection(**arguments["selection"])
         # It is not an argument, since Ansible would template every value in it.
         previous = task_vars.get("__cluster_dns", {})
-        if "purpose" in arguments and previous.get("next") != "run":
+        if "purpose" in arguments and previous.get("next") != "again":
             # Each task runs in a child of the playbook's process.
             state = State(arguments["purpose"], process_name(os.getppid()), task_vars["ansible_forks"])
         else:
             state = State.load(previous["state"])
         try:
-            return dict(plain(self._advance(state, selection, task_vars)))
+            result = self._advance(state, selection, task_vars)
         except Exception as error:
-            problem = problem_of(error)
-        if selection.in_fleet:
-            # A task that fails for one host with run_once ends the play for all.
-            Display().display(str(problem), color=constants.COLOR_ERROR)
-            return {"changed": False, "next": "idle", "ending": {"failure": str(problem)}}
-        write_failure(selection.report_file, state.purpose, selection.name, str(problem))
-        raise DnsError(*problem)
+            result = {"changed": False, "next": "idle", "ending": _failure(error, state, selection, task_vars)}
+        if ending := result.get("ending"):
+            ending["host"] = task_vars["inventory_hostname"]
+            # The last task has only the table of all clusters.
+            if selection.in_fleet:
+                show(ending.get("lines") or [ending["failure"]])
+        return dict(plain(result))
 
     def _advance(self, state: State, selection: Selection, task_vars: Vars) -> Vars:
         surveys = Surveys(task_vars, selection)
@@ -68,7 +71,8 @@ class ActionModule(Action):
             Display().display(str(state.problems[known_problems]), color=constants.COLOR_ERROR)
         if following.failure:
             raise DnsError(following.failure)
-        result = _for_the_hosts(following, step, selection) if following.task_file else _ending(step, selection)
+        goes_on = bool(following.task_file)
+        result = _for_the_hosts(following, step, selection) if goes_on else _ending(step, selection, task_vars)
         return {"changed": step.changed, "diff": step.diffs, "state": state.dump(), **result}
 
     def _request(self, state: State, surveys: Surveys, selection: Selection, task_vars: Vars) -> Request:
@@ -111,21 +115,33 @@ def _for_the_hosts(following: Next, step: Step, selection: Selection) -> Vars:
     return result
 
 
-def _ending(step: Step, selection: Selection) -> Vars:
+def _failure(error: Exception, state: State, selection: Selection, task_vars: Vars) -> Ending:
+    problem, (opening, playbook) = str(problem_of(error)), opening_of_failure(state)
+    if selection.in_fleet:
+        return Ending(failure=problem)
+    write_failure(selection.report_file, state.purpose, selection.name, problem)
+    command = [next_command(playbook, Surveys(task_vars, selection).settings(), task_vars)] if playbook else []
+    return Ending(failure=" ".join([sentences(opening, problem), *command]))
+
+
+def _ending(step: Step, selection: Selection, task_vars: Vars) -> Vars:
     state, settings, check_mode = step.state, step.request.settings, step.request.check_mode
     outcome = conclude(state, settings, check_mode, selection.name)
-    if outcome.lines:
-        Display().display("\n".join(outcome.lines))
     if outcome.report and settings.report_file and not selection.in_fleet:
         write_report(settings.report_file, outcome.report, outcome.page)
     if state.purpose == "export":
         step.diffs = write_files(settings.render_dir, state.export.files, check_mode)
         step.changed = bool(step.diffs)
-    ending = {"result": outcome.result, "report": outcome.report}
-    following = "summary" if not outcome.report else "idle" if selection.in_fleet else "findings"
-    # An export ends with its plan, which leaves it to the hosts that it names to go on.
-    hosts = selection.leaders[:1] if state.purpose == "export" else []
-    return {"next": following, "hosts": hosts, **ending, "ending": ending if selection.in_fleet else {}}
+    lines = [*outcome.result["summary"], *outcome.lines]
+    # In a fleet, the command would need a limit.
+    if outcome.next_playbook and not selection.in_fleet:
+        lines.append(next_command(outcome.next_playbook, settings, task_vars))
+    failure = "" if outcome.report.get("passed", True) else lines[0]
+    following = "findings" if outcome.report and not selection.in_fleet else "idle"
+    return {
+        "next": following,
+        "ending": Ending(result=outcome.result, report=outcome.report, lines=lines, failure=failure),
+    }
 
 
 def _operator(task_vars: Vars) -> str:

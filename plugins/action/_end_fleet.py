@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from ansible.utils.display import Display
-
-from ..module_utils._common.errors import DnsError
+from ..module_utils._common.text import warnings_and_notes
 from ..module_utils._observe.fleet import Cluster
 from ..module_utils._report.fleet import cluster_report, conclude_changes, fleet_report, fleet_table
+from ..plugin_utils._endings import Ending
 from ..plugin_utils._host_action import Action, Vars
 from ..plugin_utils._host_results import ending_of
 from ..plugin_utils._report_files import write_report
@@ -18,22 +17,21 @@ class ActionModule(Action):
     def act(self, arguments: Vars, task_vars: Vars) -> Vars:
         purpose, clusters = arguments["purpose"], [Cluster(*each) for each in arguments["clusters"]]
         endings = {each.name: ending_of(task_vars, number) for number, each in enumerate(clusters)}
-        for note in arguments["notes"]:
-            Display().display(f"Note: {note}")
+        notes = warnings_and_notes(arguments["notes"])[1]
+        host = next((each["host"] for each in endings.values() if each.get("failure")), "")
         if purpose == "site":
             table, result, failure = conclude_changes(endings, self._task.check_mode)
-            Display().display("\n".join(table))
-            if failure:
-                raise DnsError(failure)
-            return {"changed": False, "next": "summary", "result": result}
+            lines = [*([failure] if failure else result["summary"]), *table, *notes]
+            ending = Ending(result={} if failure else result, lines=lines, failure=failure, host=host)
+            return {"changed": False, "ending": ending}
         reports = {name: cluster_report(purpose, name, each) for name, each in endings.items()}
-        Display().display("\n".join(fleet_table(purpose, list(reports.values()))))
         for path in {each.report_file for each in clusters} - {""}:
             own = [reports[each.name] for each in clusters if each.report_file == path]
             write_report(path, fleet_report(purpose, own) if own[1:] else own[0])
-        report, results = (
-            fleet_report(purpose, list(reports.values())),
-            {name: each.get("result", {}) for name, each in endings.items()},
-        )
+        report = fleet_report(purpose, list(reports.values()))
+        results = {name: each.get("result", {}) for name, each in endings.items()}
         result = {"changed": False, "clusters": results, "summary": [report["verdict"]]}
-        return {"changed": False, "next": "findings", "result": result, "report": report}
+        lines = [report["verdict"], *fleet_table(purpose, list(reports.values())), *notes]
+        failure = "" if report["passed"] else report["verdict"]
+        ending = Ending(result=result, report=report, lines=lines, failure=failure, host=host)
+        return {"changed": False, "next": "findings", "ending": ending}

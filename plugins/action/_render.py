@@ -10,6 +10,7 @@ from ..module_utils._distributions.registry import render
 from ..module_utils._kube.names import FILE_MARK
 from ..module_utils._observe.selection import Selection
 from ..module_utils._plan.file_plan import name_is_taken
+from ..module_utils._report.opening import summary_of_files
 from ..module_utils._settings.unknown_names import unknown_names_warning
 from ..plugin_utils._host_action import TEMPLATES, Action, Vars
 from ..plugin_utils._host_results import Surveys
@@ -28,5 +29,6 @@ class ActionModule(Action):
         path = directory / rendering.file_name
         if path.is_file() and not path.read_bytes().startswith(FILE_MARK.encode()):
             raise name_is_taken(str(path), "the controller")
-        summary = [f"The files are in {directory}.", *rendering.description]
-        return {"changed": False, "directory": str(directory), "manifest": rendering.manifest, "summary": summary}
+        lines = [f"The files are in {directory}.", *rendering.description]
+        ending = {"lines": summary_of_files("This rendering", lines, rendering.notes)}
+        return {"changed": False, "directory": str(directory), "manifest": rendering.manifest, "ending": ending}

@@ -36,7 +36,8 @@ def evaluate(templar: Any, name: str, value: Any) -> Any:
     try:
         return plain(templar.template(value))
     except AnsibleError as error:
-        raise DnsError(f"{name} cannot be evaluated: {error.message}", "Mark text that holds {{ as !unsafe.") from error
+        remedy = "Correct its expression. If its {{ is not meant for Ansible, mark the text as !unsafe."
+        raise DnsError(f"{name} cannot be evaluated: {error.message}", remedy) from error
 
 
 def read_settings(templar: Any, variables: Vars) -> Settings:
@@ -92,7 +93,10 @@ class Action(ActionBase):  # type: ignore[misc]
             self._hangs = True
             raise HostProblem(f"is unreachable ({error})") from error
         except AnsibleConnectionFailure as error:
-            raise HostProblem(f"is unreachable ({last_line(error.message)})") from error
+            # ansible-core 2.18 hides SSH's words in a task with no_log.
+            how_to_see = f"`ansible {task_vars.get('inventory_hostname')} -m ping` shows why"
+            reason = how_to_see if "censored" in error.message else last_line(error.message)
+            raise HostProblem(f"is unreachable ({reason})") from error
         except AnsibleError as error:
             raise HostProblem(f"cannot run a task ({last_line(error.message)})") from error
         if result.get("failed"):

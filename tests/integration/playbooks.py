@@ -14,7 +14,7 @@ from typing import IO, Any
 
 import yaml
 from lab import Lab
-from lab.machine import CHECKOUT
+from lab.machine import CHECKOUT, ansible_environment
 from lab.waiting import wait_for
 
 from integration import caches
@@ -42,14 +42,26 @@ class Outcome:
         return any(map(int, counts))
 
     @property
+    def last_task(self) -> str:
+        return str(re.findall(r"^TASK \[(?:\S+ : )?(.*)\]", self.output, re.MULTILINE)[-1])
+
+    @property
     def summary(self) -> str:
-        found = re.search(r"Summary\] \*+\n[^\n]*=> (\{.*?\n\})", self.output, re.DOTALL)
+        """What the role's last task has printed."""
+        found = re.findall(
+            r": Result\] \*+\n(.*?)\n?^(?:ok: |fatal: |\[ERROR\])", self.output, re.DOTALL | re.MULTILINE
+        )
         assert found, self.output
-        return "\n".join(json.loads(found.group(1))["msg"])
+        return str(found[-1])
 
     @property
     def failure(self) -> str:
-        """The message of a run that failed, which must have failed exactly once."""
+        """The message of a run that failed, without its first sentence if that only says so."""
+        return re.sub(r"^The run has failed(,[^.]*| before it changed anything)?\. ", "", self.whole_failure)
+
+    @property
+    def whole_failure(self) -> str:
+        """The run must have failed exactly once."""
         failures = re.findall(r"^(?:fatal|failed): .*? => (\{.*)$", self.output, re.MULTILINE)
         assert self.status != 0, self.output
         assert len(failures) == 1, self.output
@@ -123,7 +135,7 @@ class Playbooks:
             program, caching = caches.ansible_playbook(self._lab, self._collection), caches.ENVIRONMENT
         # Several labs share the processors. Ansible yields, so that it is not what delays a lookup.
         command = ["nice", *program, str(path), "--extra-vars", extra]
-        config = {"ANSIBLE_CONFIG": str(self._collection / "ansible.cfg")}
+        config = ansible_environment(self._collection)
         return launch(self._lab, [*command, *options], {**ENVIRONMENT, **caching, **config, **self._environment})
 
     def kill_at(

@@ -30,6 +30,7 @@ from integration.twins.sequence import clear, prepare
 FIRST, LAST = map(int, os.environ.get("SEEDS", "1-3").split("-"))
 SEEDS = range(FIRST, LAST + 1)
 SYSTEM, REGISTRY = "kube-system", "registry.example"
+HOST = {"static_hosts": {"nas.home": "192.0.2.7"}}
 # One of these comes on top of the variables of the twins.
 FURTHER = [
     {"resources": {"requests": {"cpu": "200m"}, "limits": {"cpu": None}}},
@@ -144,9 +145,13 @@ def apply(installer, files, directory):
     installer.apply(directory)
 
 
+def exporting_to(directory, variables):
+    return request(variables | {"render_dir": str(directory)}, only_looks=True, exporting=True)
+
+
 def round_trip(lab, installer, variables, directory):
     api = connect_with_kubeconfig(str(lab.kubeconfig), None, None, None)
-    asked = request(variables, only_looks=True, exporting=True)
+    asked = exporting_to(directory, variables)
     try:
         planned = differences(api, asked)
     except DnsError as error:
@@ -154,7 +159,7 @@ def round_trip(lab, installer, variables, directory):
     first = export(api, asked)
     apply(installer, first.files, directory)
 
-    left_out = "".join(line for line in first.summary if line.startswith("The files cannot carry"))
+    left_out = "".join(line for line in first.notes if "The files cannot carry" in line)
     for ref, before, after in (each for each in planned if each.before and str(each.ref) not in left_out):
         live = api.get(ref)
         if "Corefile" in before.get("data", {}):
@@ -187,6 +192,32 @@ def test_an_applied_export_gives_the_planned_objects_and_the_next_takes_nothing_
     installer.begin(random)
     left_out = lab.cluster.hub.network.call(lambda: round_trip(lab, installer, variables, tmp_path))
     assert not left_out or (source is not Flux and "patches" in variables), left_out
+
+
+@pytest.mark.parametrize("source", [Chart, Rke2Chart, Flux])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_an_export_depends_on_its_variables_and_not_on_the_exports_before_it(lab, source, seed, tmp_path):
+    random, installer = Random(f"{source.__name__} {seed}"), source(lab)
+    applied, unapplied = ({**HOST, **FURTHER[(seed + each) % len(FURTHER)]} for each in (0, 1))
+    emptied = dict.fromkeys([*applied, *unapplied], "")
+    clear(lab)
+    installer.begin(random)
+
+    def corefile_and_resources(api, variables):
+        apply(installer, export(api, exporting_to(tmp_path, variables)).files, tmp_path)
+        dns = planning.observe_situation(api, request({})).seen.dns
+        return dns.corefile, dns.workload["spec"]["template"]["spec"]["containers"][0]["resources"]
+
+    def play():
+        api = connect_with_kubeconfig(str(lab.kubeconfig), None, None, None)
+        first, between = (corefile_and_resources(api, each) for each in ({}, applied))
+        write_files(str(tmp_path), export(api, exporting_to(tmp_path, emptied | unapplied)).files, check_mode=False)
+        return first, between, corefile_and_resources(api, emptied)
+
+    first, between, last = lab.cluster.hub.network.call(play)
+    assert not means_the_same(between[0], first[0])
+    assert means_the_same(last[0], first[0]), last[0]
+    assert last[1] == first[1]
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -28,7 +28,7 @@ UNTIL_THE_VERDICT = [
     "Keep the change",
 ]
 TASKS = {
-    "good": [*UNTIL_THE_VERDICT, "Write coredns-ha.yaml", "Remove coredns-ha.yaml.skip", "Wait until", "Summary"],
+    "good": [*UNTIL_THE_VERDICT, "Write coredns-ha.yaml", "Remove coredns-ha.yaml.skip", "Wait until", "Result"],
     "bad": [
         *UNTIL_THE_VERDICT,
         *("Return to the last good", "Remove coredns-ha.yaml.skip", "Send real queries", "Release the lock"),

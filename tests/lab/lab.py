@@ -30,7 +30,7 @@ from lab.errors import LabError
 from lab.flavour import FLAVOURS
 from lab.k3s.flavour import K3s
 from lab.kube import Object
-from lab.machine import CHECKOUT, STATE
+from lab.machine import CHECKOUT, STATE, ansible_environment
 from lab.netns import NetworkNamespace
 from lab.plain.autoscaler.service import Autoscaler
 from lab.plain.helm import program as helm_program
@@ -200,7 +200,7 @@ class Lab:
             "PATH": ":".join(str(entry) for entry in path if entry),
             "KUBECONFIG": str(cluster.kubeconfig),
             "KUBECACHEDIR": str(self.directory / "kubectl-cache"),
-            "ANSIBLE_CONFIG": str(CHECKOUT / "ansible.cfg"),
+            **ansible_environment(CHECKOUT),
             "ANSIBLE_INVENTORY": str(self.inventory()),
             "ANSIBLE_SSH_CONTROL_PATH_DIR": str(ssh.directory(cluster) / "control"),
         }

@@ -133,3 +133,8 @@ class Machine:
     def systemctl(self, verb: str, unit: str) -> dict[str, str]:
         """Starts, stops, restarts or shows a service, and returns its properties."""
         return control.request(self.host_path(control.SOCKET), verb, unit)
+
+
+def ansible_environment(checkout: Path) -> dict[str, str]:
+    """Lets a play anywhere use that checkout's settings and collection."""
+    return {"ANSIBLE_CONFIG": str(checkout / "ansible.cfg"), "ANSIBLE_COLLECTIONS_PATH": str(checkout / "collections")}

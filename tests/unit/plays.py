@@ -6,10 +6,10 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 
 import yaml
 from integration.playbooks import Outcome
+from lab.machine import ansible_environment
 from unit.builders import ROOT
 from unit.hosts import reader, surveyed
 
@@ -68,7 +68,7 @@ class Plays:
         (self.directory / "all.json").write_text(json.dumps({"all": {"vars": self._variables}}))
         path = playbook if isinstance(playbook, Path) else ROOT / f"playbooks/{playbook}.yml"
         program = Path(sys.executable).with_name("ansible-playbook")
-        environment: dict[str, Any] = {"ANSIBLE_CONFIG": ROOT / "ansible.cfg", "ANSIBLE_PIPELINING": "true"}
+        environment = {**ansible_environment(ROOT), "ANSIBLE_PIPELINING": "true"}
         result = subprocess.run(
             [program, path, "-i", "hosts.ini", "-i", "all.json", *options],
             cwd=self.directory,

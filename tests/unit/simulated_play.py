@@ -29,7 +29,7 @@ class Play:
         looks = {"only_looks": purpose in INSPECTIONS, "exporting": purpose == "export"}
         self._request = replace(request, check_mode=check_mode, operator="someone@controller", **looks)
         self.state = State(purpose, process_name(os.getpid()))
-        self.next = Next("run")
+        self.next = Next("again")
         self.diffs = self.turn().diffs
 
     @property
@@ -47,7 +47,7 @@ class Play:
     def turn(self) -> Step:
         """One task on the controller, with only what a registered variable would bring it, and the hosts' before it."""
         cluster = self._cluster
-        if self.next.task_file == "run":
+        if self.next.task_file == "again":
             self._request = replace(self._request, servers=cluster.servers.surveyed())
         self.state = State.load(self.state.dump())
         step = Step(self.state, self._request, cluster.connect, lambda _text: None)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.clusterdns.coredns.plugins.module_utils._checks.finding import SEVERITIES
+from ansible_collections.clusterdns.coredns.plugins.module_utils._checks.catalogue import SEVERITIES
 from ansible_collections.clusterdns.coredns.plugins.module_utils._settings.settings import VARIABLES, parse_settings
 from lab import Lab
 from lab.__main__ import build_parser

@@ -54,11 +54,13 @@ def await_reload(api: Api, waiter: Waiter, cache: Ref, is_due: bool) -> None:
         outcomes = side_by_side((functools.partial(outcome, pod) for pod in pods), MOST_AT_ONCE, waiter.heartbeat)
         for pod, words in zip(pods, outcomes):
             if "failed" in words and is_due:
-                raise DnsError(f"The cache on {pod_state.node_of(pod)} cannot load its edit: {shortened(words, 300)}")
+                cause = f"The cache on {pod_state.node_of(pod)} cannot load its edit: {shortened(words, 300)}"
+                raise DnsError(cause, "Correct the variable or the line of the cache's Corefile that this names.")
             if words == _LOADED:
                 waiting.discard(ref_of(pod))
         late = [pod_state.node_of(pod) for pod in pods if ref_of(pod) in waiting]
         is_over = not is_due and time.monotonic() - started > RELOAD_SECONDS
-        return Progress(not late or is_over, 0, f"the log of the cache on {listing(late)} shows no reload yet")
+        obstacle = f"the log of the cache on {listing(late)} shows no reload yet"
+        return Progress(not late or is_over, 0, obstacle, RELOAD_SECONDS)
 
     waiter.lasting(2 * RELOAD_SECONDS).until(look, f"The reload of {cache}")

@@ -17,7 +17,7 @@ from .._kube.api import Api
 from .._kube.dns_refs import USUAL, DnsRefs
 from .._kube.marks import delete_if
 from .._kube.objects import Obj, Ref, dig, labels_of, named, ref_of
-from .._kube.progress import Progress
+from .._kube.progress import Progress, usual_start_seconds
 from .._kube.services import dns_port, sends_to_unready
 from .._observe.crashes import blame
 from .._observe.installation import mounted_configs
@@ -110,7 +110,7 @@ def _try(api: Api, waiter: Waiter, trial: Trial, pod: Obj) -> str:
         if dig(now, "status", "reason", default="").startswith("OutOf"):
             raise NoRoom(pod_state.trouble(now))
         since = dig(named(pod_state.container_states(now), container["name"]), "state", "running", "startedAt")
-        found = Progress(ready, 0, pod_state.trouble(now))
+        found = Progress(ready, 0, pod_state.trouble(now), usual_start_seconds(now))
         if not (ready or pod_state.cannot_start(now)):
             found = stall.explained(found, now)
         if pod_state.cannot_start(now) or (since and not ready and seconds_since(since) > most_seconds):

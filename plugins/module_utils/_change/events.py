@@ -38,6 +38,6 @@ def evict(api: Api, waiter: Waiter, workload: Ref, watched: list[str]) -> None:
     pods = api.find("Pod", workload.namespace, as_query(dig(live, "spec", "selector", default={})))
     ready = [pod for pod in ready_replicas(pods, read_nodes(api)) if pod_state.belongs_to(pod, live)]
     if not ready:
-        raise DnsError(f"{workload} has no ready pod to evict.")
+        raise DnsError(f"{workload} has no ready pod to evict.", "diagnose.yml says why.")
     api.evict(ref_of(max(ready, key=lambda pod: pod_state.node_of(pod) in watched)))
     Rollout(api, workload, waiter, helps=False).wait(for_old_pods=True)

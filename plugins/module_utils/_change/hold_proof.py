@@ -46,7 +46,7 @@ def await_effect(api: Api, waiter: Waiter, plan: Plan) -> Problem | None:
     """If the API refuses the installer's write, the policies go, so that no upgrade can fail because of them."""
     with contextlib.suppress(DnsError):
         waiter.lasting(EFFECT_SECONDS).until(
-            lambda: Progress(not not_in_effect(api, plan), 0, "it is not in effect yet"), "The hold"
+            lambda: Progress(not not_in_effect(api, plan), 0, "it is not in effect yet", EFFECT_SECONDS), "The hold"
         )
         return None
     try:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 from .._common.errors import DnsError, Problem
+from .._common.text import warn_if, warning
 from .._kube import pods as pod_state
 from .._kube.api import Api
 from .._kube.dns_refs import DnsRefs
@@ -26,6 +27,7 @@ MOST_RESTARTS = 3
 # How long a denial must last until room is made, and until the rollout is given up.
 FULL_SECONDS = 3
 DENIED_SECONDS = 20
+_ADMIT = "Raise that quota or change that rule, and run again."
 
 
 class Replacer:
@@ -60,13 +62,14 @@ class Replacer:
             for pod in pods:
                 lasting = ref_of(pod) not in earlier or (pod_state.is_crashing(pod) and has_no_old_pods(workload))
                 if lasting and pod_state.restarts(pod) >= MOST_RESTARTS:
-                    raise DnsError(f"The rollout of {ref} cannot finish: {pod_state.describe(pod)}")
+                    cause = f"The rollout of {ref} cannot finish: {pod_state.describe(pod)}"
+                    raise DnsError(cause, "Correct what makes it crash, and run again.")
             denied = denials.watch(workload, pods)
             full = denied > FULL_SECONDS and "exceeded quota" in denials.message
             if room.make_room(workload, pods, full, may_give_up=waiter is None):
                 denials.restart()
             elif denied > DENIED_SECONDS:
-                raise DnsError(f"The rollout of {ref} cannot finish: {denials.message}")
+                raise DnsError(f"The rollout of {ref} cannot finish: {denials.message}", _ADMIT)
 
         Rollout(self._api, ref, waiter or self._waiter).wait(watch)
 
@@ -86,7 +89,7 @@ class Replacer:
             if pod is None:
                 break
             if obstacle := self._replace(self._refs.deployment, [pod]):
-                return [f"A replica stays on {pod_state.node_of(pod)}, beside another. {obstacle}"]
+                return [warning(f"A replica stays on {pod_state.node_of(pod)}, beside another. {obstacle}")]
         return self._leave_only_zone(nodes, pod_spec_of(deployment))
 
     def _leave_only_zone(self, nodes: list[Node], pod_spec: Obj) -> list[str]:
@@ -99,7 +102,7 @@ class Replacer:
         if not crowded():
             return []
         obstacle = self._replace(ref, self._pods_of(ref)[:1]) or "The scheduler chose no other for a new one."
-        return [f"All replicas stay in the zone {zone}. {obstacle}"] if (zone := crowded()) else []
+        return warn_if(zone := crowded(), f"All replicas stay in the zone {zone}. {obstacle}")
 
     def renew(self, is_outdated: Callable[[Obj], bool]) -> None:
         """Replace outdated pods, if there is room.

@@ -145,8 +145,8 @@ class Retirer:
                     delete_if(
                         api, ref, lambda pod: is_marked(pod) and not serves(pod), gracePeriodSeconds=GRACE_SECONDS
                     )
-            return Progress(not remaining, 0, "old pods are leaving the Service")
+            return Progress(not remaining, 0, "they are leaving the Service", 4 * DRAIN_SECONDS)
 
         # This takes a bounded time by itself, so the user's timeout does not apply.
-        self._waiter.lasting(most_seconds + 10 * DRAIN_SECONDS * _MOST_RETURNS).until(look, "The old pods' retirement")
+        self._waiter.lasting(most_seconds + 10 * DRAIN_SECONDS * _MOST_RETURNS).until(look, "Stopping the old pods")
         return still_asked

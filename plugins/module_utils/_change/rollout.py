@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import time
 from collections.abc import Callable
 
@@ -26,6 +25,7 @@ NODE_POLL_SECONDS = 5
 # A pod is often unschedulable for a moment, while the one that it replaces is stopping.
 STUCK_SECONDS = 8
 RETRY_SECONDS = 1
+STOP_SECONDS = 30
 
 
 class Rollout:
@@ -55,7 +55,7 @@ class Rollout:
                 self._reschedule_repelled(workload, pods)
             found = progress(workload, pods, out_of_reach)
             if found.done and for_old_pods and any(map(self._is_leaving, pods)):
-                return dataclasses.replace(found, done=False, obstacle="old pods are still stopping")
+                return Progress(False, found.advance, "old pods are still stopping", STOP_SECONDS)
             return stall.explained(found, newest_unready(pods, out_of_reach))
 
         try:
@@ -71,7 +71,7 @@ class Rollout:
             self._nodes_read = time.monotonic()
         workload = self._api.get(self._ref)
         if workload is None:
-            raise DnsError(f"{self._ref} was deleted during its rollout.")
+            raise DnsError(f"{self._ref} was deleted during its rollout.", "Find out what deleted it, and run again.")
         pods = self._api.find("Pod", self._ref.namespace, _selector_of(workload))
         return workload, [pod for pod in pods if pod_state.belongs_to(pod, workload)]
 

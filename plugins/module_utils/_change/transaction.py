@@ -29,7 +29,7 @@ from .replacement import Replacer
 from .retirement import Retirer
 from .rollout import Rollout, touch
 from .undo import Health, Undo
-from .waiting import Waiter
+from .waiting import Waiter, judged
 
 MOST_REPAIRS = 2
 
@@ -58,7 +58,8 @@ class Transaction:
         """Save the last good state. Returns the health of that, which is a killed run's if it has left its change."""
         api, plan = self._api, self._plan
         if plan.quiet_seconds:
-            self._waiter.report_progress("Waiting for the distribution to end its pass over the manifests")
+            waiting = "Waiting for the distribution to end its pass over the manifests"
+            self._waiter.report_progress(judged(waiting, 0, plan.quiet_seconds))
             self._waiter.sleep(plan.quiet_seconds)
         killed, nodes = records.load_undo(api), read_nodes(api)
         self._resumes = killed is not None

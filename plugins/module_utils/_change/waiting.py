@@ -7,11 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from .._common.errors import DnsError
+from .._common.text import sentences
 from .._kube.progress import Progress
 
 POLL_SECONDS = 0.4
 # After an absence of the API, proxies and kubelets pause for up to a minute, and list afresh after another one.
 _MOST_LAG_SECONDS = 150
+_MEND = "Mend that, and run again. If it was only slow, raise cluster_dns_timeout_seconds."
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,19 @@ class Waiter:
             time.sleep(min(left, 1))
 
     def until(self, look: Callable[[], Progress], what: str) -> None:
-        deadline, furthest = time.monotonic() + self.seconds, 0
+        since, furthest = time.monotonic(), 0
         while not (progress := look()).done:
             if self.resets_on_progress and progress.advance > furthest:
-                deadline, furthest = time.monotonic() + self.seconds, progress.advance
-            if time.monotonic() > deadline:
-                raise DnsError(f"{what} did not finish in {self.seconds:g} s: {progress.obstacle}")
-            self.report_progress(f"{what}: {progress.obstacle}")
+                since, furthest = time.monotonic(), progress.advance
+            if (waited := time.monotonic() - since) > self.seconds:
+                raise DnsError(f"{what} did not finish in {self.seconds:g} s: {progress.obstacle}", _MEND)
+            self.report_progress(judged(f"{what}: {progress.obstacle}", waited, progress.usual_seconds))
             self.sleep(POLL_SECONDS)
+
+
+def judged(wait: str, seconds: float, usual_seconds: float) -> str:
+    """Says whether a wait of that length is normal. With no usual length, it is left to the reader."""
+    if not usual_seconds:
+        return wait
+    usual = f"is normal for up to {usual_seconds:g} s"
+    return sentences(wait, f"That {usual}" if seconds <= usual_seconds else "That is taking longer than usual")

@@ -11,9 +11,10 @@ from . import node_faults, verdict
 from .finding import Finding, as_nodes, finding
 from .verdict import Failure, Probes
 
+ADMIT_PODS = "Allow the probe pods, or give cluster_dns_probe_namespace a namespace that admits them."
 _BY_KIND = {
-    "service": ("service-failing", "Check the replicas first, and then kube-proxy and the network plugin there."),
-    "replica": ("replica-failing", "See the pod's log, and check the pod network between these nodes."),
+    "service": ("service-failing", "Run diagnose.yml, which finds the hop that fails."),
+    "replica": ("replica-failing", "Run diagnose.yml, which reads the pod's log and tests the pod network."),
     "cache": (
         "cache-failing",
         "Check the cache's pod there. Its Corefile must pass such a name on to CoreDNS, which site.yml sees to for the "
@@ -79,8 +80,7 @@ def pod_coverage(probes: Probes) -> Iterator[Finding]:
             "The nodes' own queries stand in, but they skip the bridge, the pod's resolv.conf and NetworkPolicies.",
         )
         message = sentences(f"Not proved from a pod on {listing(nodes)}.", missing[0]["problem"], *standing_in)
-        remedy = "Allow the probe pods, or give cluster_dns_probe_namespace a namespace that admits them."
-        yield finding("pod-not-probed", as_nodes(nodes), message, remedy)
+        yield finding("pod-not-probed", as_nodes(nodes), message, ADMIT_PODS)
 
 
 def resolver_findings(resolver_nodes: dict[str, list[str]], forwarding: list[str], probes: Probes) -> Iterator[Finding]:

@@ -10,15 +10,17 @@ from .._plan.sizing import SMALL_CLUSTER
 from .finding import Finding, as_nodes, finding
 
 UNTIL_NOTICED = "until Kubernetes notices the loss, in about a minute"
+_PER_NODE_GAP = "Run site.yml, which tolerates new taints. cluster_dns_node_selector keeps pods off a node too."
 
 
 def lost_nodes(status: Status) -> Iterator[Finding]:
     if status.lost_nodes:
         message = f"Not ready, so neither waited for nor probed: {listing(status.lost_nodes)}."
-        yield finding("node-not-ready", as_nodes(status.lost_nodes), message, "Mend or remove the node.")
+        remedy = f"Mend or remove it. `kubectl describe node {min(status.lost_nodes)}` shows its state."
+        yield finding("node-not-ready", as_nodes(status.lost_nodes), message, remedy)
 
 
-def unfinished_rollout(status: Status, workload: object, remedy: str = "") -> Iterator[Finding]:
+def unfinished_rollout(status: Status, workload: object, remedy: str) -> Iterator[Finding]:
     if status.obstacle:
         yield finding(
             "rollout-unfinished", [workload], f"The last rollout has not finished: {status.obstacle}.", remedy
@@ -47,7 +49,7 @@ def routing_gaps(status: Status, workload: object, settings_home: str = "") -> I
             as_nodes(uncovered),
             f"No replica runs on {listing(uncovered)}, so lookups from there go to other nodes: {share:.0%} of all, if "
             f"every node asks as much. The loss of a node with a replica fails {worst:.1%} of all {UNTIL_NOTICED}.",
-            remedy("Run a replica on every node", means) if status.mode == "spread" else "",
+            remedy("Run a replica on every node", means) if status.mode == "spread" else _PER_NODE_GAP,
         )
     if status.thin_zones:
         yield finding(

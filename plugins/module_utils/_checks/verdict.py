@@ -106,6 +106,11 @@ def objection(failed: Sequence[Check], explain: Callable[[Sequence[Question]], s
     )
 
 
+def unverified(failure: str) -> DnsError:
+    cause = sentences("The change failed its verification.", failure)
+    return DnsError(cause, "Mend that or correct the variables, and run again.")
+
+
 def outage(probes: Probes, protocol: str = "") -> str:
     """A description if nobody gets an answer from the DNS Service: by this protocol, or else by any."""
     down = [each for each in failures(probes) if each.kind == "service" and protocol in ("", each.protocol)]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 MOST_NAMES = 8
 MOST_CHANGES = 50
+_WARNING = "Warning: "
 
 
 def listing(names: Iterable[str]) -> str:
@@ -22,6 +23,22 @@ def counted(number: int, noun: str) -> str:
 
 def note_if(condition: object, text: str) -> list[str]:
     return [text] if condition else []
+
+
+def warning(text: object) -> str:
+    """A note on something that is wrong. A result shows it first, and then does not say that all is well."""
+    return f"{_WARNING}{text}"
+
+
+def warn_if(condition: object, text: object) -> list[str]:
+    return note_if(condition, warning(text))
+
+
+def warnings_and_notes(notes: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Each with its label."""
+    unique = dict.fromkeys(notes)
+    warnings = [each for each in unique if each.startswith(_WARNING)]
+    return warnings, [f"Note: {each}" for each in unique if each not in warnings]
 
 
 def sentences(*parts: str) -> str:

@@ -26,6 +26,7 @@ class Rendering(NamedTuple):
     file_name: str
     manifest: str
     description: list[str]
+    notes: list[str]
 
 
 class Distribution:

@@ -11,7 +11,7 @@ from .._checks.drift import kept_out
 from .._checks.finding import Finding, finding
 from .._checks.target import AuditTarget
 from .._common.errors import DnsError
-from .._common.text import listing, note_if
+from .._common.text import listing, note_if, warn_if, warning
 from .._kube.edits import changes_of, edited, pinned
 from .._kube.marks import marked
 from .._kube.merge import Edit, merge, value_at
@@ -24,7 +24,7 @@ from .._observe.observation import Observation, live_network
 from .._observe.originals import original, record_of
 from .._observe.roster import Roster
 from .._plan.additions import budget_if_needed, plan_extras
-from .._plan.corefile_checks import corefile_notes
+from .._plan.corefile_checks import NO_LAMEDUCK, corefile_notes
 from .._plan.corefile_in_place import edit_config
 from .._plan.count import Count, default_autoscaling_obstacle, plan_count, untouched_scalers
 from .._plan.file_plan import FilePlan
@@ -123,7 +123,7 @@ class InPlace(Distribution):
         own = list(map(marked, budget_if_needed(given, template) + daemon_sets))
         least = len(eligible(seen.nodes, pod_spec_of(daemon_sets[0]))) if per_node else count.replicas
         extras, notes = plan_extras(given, [*own, config, service, deployment, *daemon_sets], count, least)
-        notes += note_if(not lameduck, f"The Corefile has no lameduck, so {self.title}'s rollouts drop lookups.")
+        notes += warn_if(not lameduck, NO_LAMEDUCK)
         changed = [config, edited(base_service, service), *count.edited, deployment]
         changed, holds = plan_hold(given, changed + _unused_services(seen), _held_count(settings, count))
         held = [each.ref for each in holds]
@@ -165,7 +165,8 @@ class InPlace(Distribution):
         if changes_of(config) and resets and not (is_held or given.exporting):
             used = [name for name in COREFILE_PARTS if getattr(settings, name)]
             native = listing(self.corefile_settings[name] for name in used if name in self.corefile_settings)
-            notes.append(f"{resets} Run site.yml after it, or set {native or 'the same'} in {self.corefile_home}.")
+            note = f"{resets} Run site.yml after it, or set {native or 'the same'} in {self.corefile_home}."
+            notes.append(warning(note) if settings.sets_corefile else note)
         return notes
 
     def own_edits(self, seen: Observation, plan: Plan, templates: Templates) -> list[Edit]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import ClassVar
 
-from .._common.text import note_if
+from .._common.text import note_if, warning
 from .._kube import strategy
 from .._kube.field_owners import KUBECTL_APPLY
 from .._kube.names import DEPLOYMENT
@@ -54,10 +54,8 @@ class Kubespray(InPlace):
             return Persistence(notes=notes)
         room = strategy.room_for(edit.base["spec"]["template"], seen.nodes)
         if strategy.deadlocks(strategy.Strategy.of(edit.base), edit.floor, room):
-            notes.append(
-                "This kubespray sets maxUnavailable 0, with which its next rollout would stick again. From v2.24 it "
-                "sets 1. With an older one, run site.yml after it."
-            )
+            sticks = "This kubespray sets maxUnavailable 0, with which its next rollout would stick again."
+            notes.append(warning(f"{sticks} From v2.24 it sets 1. With an older one, run site.yml after it."))
         return Persistence(
             description=[
                 f"{self.upgrade_resets(seen)} The strategy and the timing have no variable: run site.yml after it.",

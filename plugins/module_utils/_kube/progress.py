@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from . import pods as pod_state
 from .objects import Obj, condition, dig
+
+_USUAL_SECONDS = 30
+# The scheduler's words for a place that an outgoing pod still has, as under RKE2's rule of one replica for each node.
+_HELD_BY_OLD_PODS = re.compile("anti-affinity|free ports|topology spread")
 
 
 @dataclass(frozen=True)
@@ -15,6 +20,8 @@ class Progress:
     # Grows as the rollout advances.
     advance: int
     obstacle: str
+    # How long that obstacle may last when nothing is wrong.
+    usual_seconds: float = 0
 
 
 def progress(workload: Obj, pods: list[Obj], lost_nodes: Collection[str]) -> Progress:
@@ -35,13 +42,23 @@ def progress(workload: Obj, pods: list[Obj], lost_nodes: Collection[str]) -> Pro
     seen = status.get("observedGeneration", 0) >= workload["metadata"]["generation"]
 
     if dig(workload, "spec", "paused"):
-        obstacle = "it is paused; `kubectl rollout resume` lets it go on"
+        obstacle, usual = "it is paused; `kubectl rollout resume` lets it go on", 0
     elif unready:
-        obstacle = pod_state.describe(unready)
+        obstacle, usual = pod_state.describe(unready), usual_start_seconds(unready)
+    elif denial := condition(workload, "ReplicaFailure").get("message"):
+        obstacle, usual = denial, 0
     else:
-        counts = f"{updated} of {wanted} pods are updated and {available} available"
-        obstacle = condition(workload, "ReplicaFailure").get("message", counts)
-    return Progress(seen and complete and not unready, updated + available if seen else 0, obstacle)
+        obstacle, usual = f"{updated} of {wanted} pods are updated and {available} available", _USUAL_SECONDS
+    return Progress(seen and complete and not unready, updated + available if seen else 0, obstacle, usual)
+
+
+def usual_start_seconds(pod: Obj) -> int:
+    """How long a sound pod may be as this one is. It is 0 if the pod is in trouble."""
+    reason = pod_state.unschedulable_reason(pod)
+    if pod_state.cannot_start(pod) or pod_state.restarts(pod) or (reason and not _HELD_BY_OLD_PODS.search(reason)):
+        return 0
+    container = pod_state.dns_container(pod.get("spec", {}))
+    return _USUAL_SECONDS + int(dig(container, "readinessProbe", "initialDelaySeconds", default=0))
 
 
 def newest_unready(pods: list[Obj], lost_nodes: Collection[str]) -> Obj | None:

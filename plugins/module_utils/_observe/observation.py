@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .._corefile.reading import cluster_domain
 from .._corefile.served import DNS_PORT
 from .._kube.marks import is_marked
+from .._kube.merge import Edit
 from .._kube.nodes import Node
 from .._kube.objects import Obj, Ref, dig, pod_spec_of, ref_of
 from .._kube.services import dns_port
@@ -63,6 +64,8 @@ class Observation:
     # The ConfigMaps that complete the records of our changes, and what Helm's record of the release states.
     annexes: list[Obj] = field(default_factory=list)
     released: dict[Ref, Statement] = field(default_factory=dict)
+    # For an export: what earlier ones have changed, by object. Once applied, it would pass for the installer's own.
+    exported: dict[str, list[Edit]] = field(default_factory=dict)
     # The add-on manager that reverts every edit of the DNS objects, if one does.
     addon_manager: str = ""
     size: Size = field(default_factory=Size)

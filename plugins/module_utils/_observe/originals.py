@@ -10,6 +10,7 @@ from .._kube.list_items import has_distinct_items, in_order_of
 from .._kube.merge import Edit, put, value_at
 from .._kube.objects import Obj, dig, ref_of
 from .._kube.statements import Statement, statement_of
+from .exported import without_edit
 from .observation import Observation
 
 
@@ -39,6 +40,8 @@ def original(seen: Observation, live: Obj) -> Obj:
         elif (items := value_at(result, path)) != value_at(live, path) and has_distinct_items(path[-1], items):
             model = value_at(stated.manifest, path) if stated.is_newer_than(record) else None
             result = put(result, path, in_order_of(model or saved.was or [], items, path[-1]))
+    for edit in seen.exported.get(str(ref_of(live)), []):
+        result = without_edit(result, edit)
     return _made_valid(result)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 from .._common.errors import DnsError
-from .._common.text import listing
+from .._common.text import listing, warning
 from .._kube.nodes import Node
 from .observation import Observation
 from .server import Server, authority_digests
@@ -41,18 +41,19 @@ class Roster(Generic[S]):
             )
 
     def notes(self) -> list[str]:
-        notes = [f"Server {name} {reason}, so its files were not checked." for name, reason in self.missing.items()]
+        unchecked = "so its files were not checked. Run site.yml again with it."
+        notes = [f"Server {name} {reason}, {unchecked}" for name, reason in self.missing.items()]
         if self.absent:
             notes.append(
                 f"Went on without {listing(self.absent)}. An absent server comes back with a stale file, which can "
-                f"undo the change: rerun as soon as it is up."
+                f"undo the change. Run site.yml as soon as it is up."
             )
         if self.stopped:
             notes.append(
                 f"A server on {listing(self.stopped)} ran until lately, and is not in this run. Unless it is gone for "
-                f"good, it comes back with its own files: rerun with it."
+                f"good, it comes back with its own files. Run site.yml again with it."
             )
-        return notes
+        return list(map(warning, notes))
 
 
 def match_nodes(servers: Sequence[Server], nodes: Sequence[Node]) -> dict[str, Node]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._common.text import listing
+from .._common.text import listing, warning
 from .._kube import names
 from .._kube.dns_refs import DnsRefs
 from .._kube.marks import marked
@@ -56,7 +56,8 @@ def _budget_notes(given: PlanInput) -> list[str]:
             "drain, since drains leave those pods alone."
         ]
     if len(found) > 1:
-        return [f"The PodDisruptionBudgets {listing(found)} all cover the DNS pods, which blocks drains. Keep one."]
+        cause = f"The PodDisruptionBudgets {listing(found)} all cover the DNS pods, which blocks drains."
+        return [warning(f"{cause} Remove all but one with `kubectl -n {given.refs.namespace} delete pdb`.")]
     return [f"The PodDisruptionBudget {name} covers the DNS pods, so the run adds none." for name in found]
 
 

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from .._common.errors import DnsError
-from .._common.text import note_if
+from .._common.errors import DnsError, Problem
+from .._common.text import warn_if
 from .._corefile.model import parse
 from .._corefile.served import Corefile, is_within
 from .._settings.settings import Settings
 
 _OLD_MOST_CACHE_SECONDS, _LONGER_CACHE_SINCE = 3600, (1, 14, 4)
+NO_LAMEDUCK = Problem(
+    "The Corefile has no lameduck, so a drain or a rollout by others drops lookups.",
+    "Give its health plugin one, or set cluster_dns_lameduck_seconds.",
+)
 
 
 def refuse_unworkable(settings: Settings, own_addresses: Collection[str]) -> None:
@@ -58,4 +62,5 @@ def _zone_of(name: str, settings: Settings) -> str:
 
 def corefile_notes(settings: Settings, version: tuple[int, ...]) -> list[str]:
     capped = settings.cache.get("seconds", 0) > _OLD_MOST_CACHE_SECONDS and () < version < _LONGER_CACHE_SINCE
-    return note_if(capped, f"CoreDNS before 1.14.4 caches for {_OLD_MOST_CACHE_SECONDS} s at most, whatever is set.")
+    note = f"CoreDNS before 1.14.4 caches for {_OLD_MOST_CACHE_SECONDS} s at most. Lower cluster_dns_cache.seconds."
+    return warn_if(capped, note)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from .._common.errors import DnsError, Problem
-from .._common.text import counted, listing, note_if
+from .._common.text import counted, listing, note_if, warn_if, warning
 from .._kube import scalers, strategy
 from .._kube.dns_refs import USUAL, DnsRefs
 from .._kube.edits import edited, has_changes_of
@@ -171,7 +171,7 @@ def _with_theirs(settings: Settings, seen: Observation, owner: scalers.Owner, fl
         line = f"{name} owns the count. {owner.bounds} holds it to {'exactly' if exact else 'at least'} {floor}."
         return replace(count, description=[line])
     least, most = wanted["spec"]["minReplicas"], wanted["spec"]["maxReplicas"]
-    notes = note_if(scalers.needs_metrics_api(wanted) and not seen.has_metrics_api, str(NO_METRICS))
+    notes = warn_if(scalers.needs_metrics_api(wanted) and not seen.has_metrics_api, NO_METRICS)
     notes += note_if(exact, f"cluster_dns_replicas is only the floor of {name}. Delete that for an exact count.")
     line = f"Your {name} owns the count, between {least} and {most}, by its own metrics."
     return replace(count, replicas=least, description=[line], notes=notes)
@@ -189,17 +189,13 @@ def _with_ours(given: PlanInput, template: Obj, floor: int, ceiling: int) -> Cou
         raise DnsError(
             "cluster_dns_autoscale needs a CPU request to measure against.", "Set one in cluster_dns_resources."
         )
-    notes = [] if seen.has_metrics_api else [str(NO_METRICS)]
+    notes = warn_if(not seen.has_metrics_api, NO_METRICS)
     if unmeasured := [each["name"] for each in containers if _cpu_request(each) is None]:
-        notes.append(
-            f"The HorizontalPodAutoscaler cannot scale while the container {listing(unmeasured)} has no CPU request. "
-            f"Give it one in cluster_dns_patches."
-        )
+        stuck = f"The HorizontalPodAutoscaler cannot scale while the container {listing(unmeasured)} has no CPU request"
+        notes.append(warning(f"{stuck}. Give it one in cluster_dns_patches."))
     if quantity(request or 0, "The cpu request") < parse_quantity(_SMALL_CPU_REQUEST):
-        notes.append(
-            f"{settings.cpu_target_percent}% of a CPU request of {request} is so little that the count will swing. "
-            f"Request {_SMALL_CPU_REQUEST} or more."
-        )
+        swings = f"{settings.cpu_target_percent}% of a CPU request of {request} is so little that the count will swing."
+        notes.append(warning(f"{swings} Request {_SMALL_CPU_REQUEST} or more in cluster_dns_resources."))
     line = (
         f"{given.refs.autoscaler} owns the count, between {floor} and {counted(ceiling, 'replica')}, "
         f"at {settings.cpu_target_percent}% CPU."

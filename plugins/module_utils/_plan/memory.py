@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._common.errors import DnsError
+from .._common.text import warn_if
 from .._corefile.model import Directive
 from .._corefile.reading import named_anywhere
 from .._kube import names
@@ -103,7 +104,7 @@ def shortage_notes(pod_spec: Obj, need: Need) -> list[str]:
     """For a restore, which brings back the distribution's limit whatever that is."""
     limit = limit_of(pod_spec)
     note = f"The distribution's memory limit of {in_units(limit)} is too low, so its pods may be killed. {need}."
-    return [note] if 0 < limit < need.to_start else []
+    return warn_if(0 < limit < need.to_start, f"{note} Raise it in the installer's settings, or run site.yml.")
 
 
 def in_units(amount: int) -> str:
@@ -130,7 +131,7 @@ def fit_memory(deployment: Obj, settings: Settings, fitting: Fitting) -> tuple[O
                 "run chooses one.",
             )
         advice = f"The memory limit of {in_units(limit)} leaves little room. {need}. Raise it to {need.step}."
-        return patch, [advice] if limit < need.ample else []
+        return patch, warn_if(limit < need.ample, advice)
     if limit >= max(fitting.kept, need.ample):
         return patch, []
     raised = in_units(fitting.kept) if fitting.kept >= need.ample else need.step

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from .._common.errors import DnsError
-from .._common.text import note_if
+from .._common.text import warn_if
 from .._kube import names
 from .._kube.merge import put
 from .._kube.nodes import eligible
@@ -39,7 +39,7 @@ def plan_monitoring(
     lacking = [obj["kind"] for obj in objects if ref_of(obj) not in seen.monitoring_types]
     note = f"The cluster has no type {' or '.join(lacking)}, so none was made. Install the Prometheus Operator."
     served = [apply_patches(obj, settings.patches) for obj in objects if obj["kind"] not in lacking]
-    return served, note_if(lacking, note)
+    return served, warn_if(lacking, note)
 
 
 def monitoring_objects(templates: Templates, scraped: Scraped, least_replicas: int, several_nodes: bool) -> list[Obj]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .._common.text import listing, note_if
+from .._common.text import listing, note_if, warn_if
 from .._common.yaml_io import load_documents
 from .._corefile.own_names import OwnName
 from .._corefile.reading import forward_targets
@@ -106,7 +106,7 @@ def _notes(settings: Settings, changed: list[Obj], is_held: bool) -> list[str]:
     unseen = listing(PREFIX + name for name in _ONLY_FOR_COREDNS if getattr(settings, name))
     objects = listing(str(ref_of(each)) for each in changed)
     return [
-        *note_if(changed and not is_held, f"The node-local cache's installer resets {objects}. Run site.yml after it."),
+        *warn_if(changed and not is_held, f"The node-local cache's installer resets {objects}. Run site.yml after it."),
         *note_if(
             unseen and not settings.upstreams,
             f"The node-local cache asks for outside names itself, so {unseen} concerns only the names that it passes "

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from .._checks import queries, verdict
-from .._checks.finding import LEVELS, Finding
+from .._checks.catalogue import LEVELS
+from .._checks.finding import Finding
 from .._checks.hops.causes import find_causes
 from .._checks.hops.evidence import Trail
 from .._checks.outlook import outlook_by_node
-from .._common.text import aligned, listing, sentences
+from .._common.text import aligned, listing, note_if, sentences
 from .._kube.objects import Obj
 from .._workflow.state import Inspection, Run
 from . import summary
@@ -43,14 +44,14 @@ def other_findings(run: Inspection) -> list[Finding]:
 
 def report_of(run: Inspection, findings: Sequence[Finding], fail_on: str) -> Obj:
     probes, found = run.probing.results, sorted(map(asdict, findings), key=lambda each: LEVELS.index(each["severity"]))
-    right, sent = map(sum, zip(summary.counts(probes), summary.counts(probes, from_pod=True)))
+    sent, failed = summary.sent_and_failed(probes)
     return {
         "distribution": run.distribution,
         "kubernetes_version": run.version,
         "workload": run.workload,
         "ready_replicas": sum(run.status.placement.values()),
         "wanted_replicas": run.status.wanted,
-        "queries": {"sent": sent, "failed": sent - right},
+        "queries": {"sent": sent, "failed": failed},
         "failed_first_tries": sum(each["failed_first_tries"] for each in verdict.results(probes).values()),
         "findings": found,
         "nodes": outlook_by_node(run.status, run.prospects, probes) if run.prospects else {},
@@ -65,7 +66,7 @@ def table(report: Obj, run: Inspection) -> list[str]:
         alike[each["if_lost"], each["if_drained"]].append(node)
     outlook = aligned(("NODE", "IF LOST", "IF DRAINED"), [(listing(nodes), *fates) for fates, nodes in alike.items()])
     counted = summary.proof(run.status, run.probing.results)[:1] if run.workload else []
-    return [*heading(report, run), *counted, *outlook, *finding_lines(report)]
+    return [*heading(report, run), *counted, *outlook]
 
 
 def heading(report: Obj, run: Run) -> list[str]:
@@ -80,7 +81,7 @@ def finding_lines(report: Obj) -> list[str]:
         rows += [(severity, each["id"], each["message"]), ("", "", f"-> {each['remedy']}")]
     counts = Counter(each["severity"] for each in report["findings"])
     totals = "Findings: " + ", ".join(f"{counts[level]} {level}" for level in LEVELS) + "."
-    return [*aligned(("SEVERITY", "FINDING", "WHAT, AND THE REMEDY"), rows), totals]
+    return [*aligned(("SEVERITY", "FINDING", "WHAT, AND THE REMEDY"), rows), *note_if(rows, totals)]
 
 
 def audit_verdict(report: Obj) -> str:

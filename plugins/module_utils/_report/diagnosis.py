@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._checks import verdict
-from .._checks.finding import ERROR, INFO, LEVELS, WARNING, Finding, finding
+from .._checks.catalogue import ERROR, INFO, LEVELS, WARNING
+from .._checks.finding import Finding, finding
 from .._checks.hops import upstream
 from .._checks.hops.causes import HOP_OF, find_causes
 from .._checks.hops.evidence import CACHE, HOPS, POD, REPLICA, SERVICE, UPSTREAM, Cause, Trail
@@ -19,7 +20,7 @@ from .._dns.results import Result
 from .._dns.sampling import ENOUGH
 from .._kube.objects import Obj
 from .._workflow.state import Inspection
-from .audit import coverage_findings, finding_lines, heading, other_findings, report_of
+from .audit import coverage_findings, heading, other_findings, report_of
 from .summary import proof
 
 OK, FAILS, WARNED, UNTESTED, ABSENT = "ok", "fails", "at risk", "not tested", "none"
@@ -172,7 +173,7 @@ def diagnosis_table(report: Obj, run: Inspection) -> list[str]:
     for header, rows in parts.items():
         rest = len(rows) - MOST_ROWS
         lines += [*aligned(header, rows[:MOST_ROWS]), *note_if(rest > 0, f"The report has {rest} more.")]
-    return [*lines, *finding_lines(report)]
+    return lines
 
 
 def _shown(value: float | None, pattern: str) -> str:

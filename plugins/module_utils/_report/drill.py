@@ -11,7 +11,7 @@ from .._common.text import aligned, counted, listing, note_if, sentences
 from .._dns.sightings import ANSWERED, FAILED, LOST, UNOBSERVED, losses_in_words
 from .._kube.objects import Obj
 from .._workflow.state import Drill
-from .audit import finding_lines, heading
+from .audit import heading
 from .pipeline import failing_ids
 
 # A shorter gap cannot hide a loss that a retry would not have covered.
@@ -89,7 +89,7 @@ def drill_preview(run: Drill, seconds: int) -> str:
 
 def drill_table(report: Obj, run: Drill) -> list[str]:
     table = aligned([each.upper() for each in _COLUMNS], _rows(report))
-    return [*heading(report, run), *table, *finding_lines(report)]
+    return [*heading(report, run), *table]
 
 
 def _rows(report: Obj) -> list[list[str]]:

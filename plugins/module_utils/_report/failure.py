@@ -7,6 +7,7 @@ from .._checks.verdict import Probes
 from .._common.errors import DnsError
 from .._common.text import listing, note_if, sentences
 from .._kube import names
+from .._workflow.phases import END
 from .._workflow.planning import refuse_harmful_nodes
 from .._workflow.state import Change, State
 from .summary import watched
@@ -42,6 +43,21 @@ def refuse_failed(state: State) -> None:
         symptom = queries.symptom("cache", bypassed, str(run.plan.serving), remedy)
         raise DnsError(f"{kept} the node-local cache keeps a name from the pods. {symptom}")
     return None
+
+
+def opening_of_failure(state: State) -> tuple[str, str]:
+    """The first sentence of a failure, and the playbook that would help, if one would."""
+    run = state.run
+    if run is None:
+        return "The run has failed before it changed anything.", ""
+    # Elsewhere, the latest queries may be older than what has failed.
+    if not isinstance(run, Change) or state.phase != END:
+        return "The run has failed.", ""
+    if not verdict.results(run.probing.results):
+        return "The run has failed, and the state of DNS is not known.", "diagnose"
+    if verdict.failures(run.probing.results) or _harm(run, run.probing.results):
+        return "The run has failed, and DNS does not answer as it should.", "diagnose"
+    return "The run has failed, but DNS answers.", ""
 
 
 def _undo_outcome(state: State) -> list[str]:

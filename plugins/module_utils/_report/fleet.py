@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from .._checks.finding import INFO
-from .._common.text import aligned, listing, note_if, sentences, shortened
+from .._checks.catalogue import INFO
+from .._common.text import aligned, listing, note_if, sentences, shortened, warnings_and_notes
 from .._kube.objects import Obj
+from .opening import NOT_WELL, WELL, all_is_well, warning_count
 from .pipeline import RUN_FAILED, report_of_failure, stamp
 
 NOT_REACHED = "Ansible could not run a task on any of its hosts."
@@ -21,11 +22,18 @@ def cluster_report(purpose: str, name: str, ending: Obj) -> Obj:
 def fleet_report(purpose: str, reports: Sequence[Obj]) -> Obj:
     failed = [each["cluster"] for each in reports if not each["passed"]]
     verdict = f"{len(failed)} of {len(reports)} clusters fail: {listing(failed)}."
+    opening = _opening({each["cluster"]: each["verdict"] for each in reports})
     return stamp(purpose) | {
         "clusters": list(reports),
         "passed": not failed,
-        "verdict": verdict if failed else f"All {len(reports)} clusters pass.",
+        "verdict": sentences(opening, verdict if failed else f"All {len(reports)} clusters pass."),
     }
+
+
+def _opening(first_lines: Mapping[str, str]) -> str:
+    if unwell := [name for name, line in first_lines.items() if not line.startswith(WELL)]:
+        return f"{NOT_WELL} on {listing(unwell)}."
+    return all_is_well(has_gaps=not all(line.startswith(f"{WELL}.") for line in first_lines.values()))
 
 
 def fleet_table(purpose: str, reports: Sequence[Obj]) -> list[str]:
@@ -59,7 +67,10 @@ def conclude_changes(endings: Mapping[str, Obj], check_mode: bool) -> tuple[list
     rows += [(failed, "failed", cause)] if failed else []
     rows += [(name, "not begun", "") for name in left]
     table = aligned(("CLUSTER", "RESULT", "WHAT"), [(*row[:2], shortened(row[2], _MOST_CHARACTERS)) for row in rows])
-    summary = [f"All {len(done)} clusters are done. The run {verb} {listing(changed) or 'none of them'}."]
+    warnings = [f"{name}: {line}" for name, each in done.items() for line in warnings_and_notes(each["summary"])[0]]
+    opening = _opening({name: each["summary"][0] for name, each in done.items()})
+    whole = f"All {len(done)} clusters are done. The run {verb} {listing(changed) or 'none of them'}."
+    summary = [sentences(warning_count("This preview", warnings) if check_mode else opening, whole), *warnings]
     progress = [f"Done: {', '.join(done) or 'none'}.", *note_if(left, f"Not begun: {', '.join(left)}.")]
-    failure = sentences(f"The run stopped at the cluster {failed}.", cause, *progress) if failed else ""
+    failure = sentences(f"The run has failed at the cluster {failed}.", cause, *progress) if failed else ""
     return table, {"changed": bool(changed), "clusters": done, "summary": summary}, failure

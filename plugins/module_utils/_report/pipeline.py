@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import asdict
 
-from .._checks.finding import ERROR, LEVELS, finding
+from .._checks.catalogue import ERROR, LEVELS
+from .._checks.finding import finding
 from .._common.clock import timestamp
 from .._common.release import VERSION
 from .._kube.objects import Obj

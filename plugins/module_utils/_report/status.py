@@ -10,7 +10,7 @@ from .._common.yaml_io import dump_variables
 from .._kube.objects import Obj
 from .._settings.settings import PREFIX
 from .._workflow.state import Inspection
-from .audit import finding_lines, heading, report_of
+from .audit import heading, report_of
 from .pipeline import failing_ids
 from .summary import proof
 
@@ -43,7 +43,6 @@ def status_table(report: Obj, run: Inspection) -> list[str]:
         *live,
         *aligned(("REVISION", "TIME", "BY", "VERSION", "SUMMARY"), rows),
         *(line for each in report["revisions"][:1] for line in _variables(each)),
-        *(finding_lines(report) if report["findings"] else ()),
     ]
 
 

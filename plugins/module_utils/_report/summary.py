@@ -1,29 +1,45 @@
-"""The few lines that end a run: what runs where, and what happens if a node is lost."""
+"""The lines that end a change: whether all is well, what is wrong, and then what runs where and what was proved."""
 
 from __future__ import annotations
 
 from .._checks import queries, standing, verdict
+from .._checks.catalogue import INFO
+from .._checks.finding import Finding
 from .._checks.outlook import outlook_in_words
 from .._checks.verdict import Probes
-from .._common.text import counted, listing, note_if, sentences
+from .._common.text import counted, listing, note_if, sentences, warn_if, warning, warnings_and_notes
 from .._dns.sightings import losses_in_words
 from .._observe.probing import THROUGH_API
 from .._observe.status import Status
 from .._workflow.state import Change
+from .opening import GAPS, how_it_stands, warning_count
 
 
 def summarize(run: Change, recalled: str = "") -> list[str]:
     """`recalled` says whose variables the run has used, if not its own."""
-    status, probes = run.status, run.probing.results
+    status, probes, found = run.status, run.probing.results, _findings(run)
+    remarks = [str(each) if each.severity == INFO else warning(each) for each in found]
+    renewed = "The pods were replaced, since they still asked resolvers that their nodes no longer use."
     if run.is_preview:
-        lines = [*(f"A run would {each}." for each in run.intent.lines), f"Now: {placement(status)}"]
+        routine = [*(f"A run would {each}." for each in run.intent.lines), f"Now: {placement(status)}"]
     else:
-        lines = [placement(status), *run.plan.description, *proof(status, probes), outlook_in_words(status, probes)]
         compared = f"The old and the new CoreDNS were compared on {run.compared} queries, and none lost its answer."
-        lines[-1:-1] = [*note_if(run.compared, compared), *note_if(run.probing.pod_source, watched(run))]
-    stored = note_if(run.revision, f"It is stored as revision {run.revision}.")
-    lines[:0] = [sentences(run.intent.headline or "Nothing was changed.", *stored), *filter(None, [recalled])]
-    return lines + [f"Note: {note}" for note in (*run.plan.notes, *run.notes, *_notes(run, probes))]
+        routine = [placement(status), *run.plan.description, *proof(status, probes), *note_if(run.compared, compared)]
+        losses, outlook = note_if(run.probing.pod_source, watched(run)), outlook_in_words(status, probes)
+        if any(each.lost for each in run.oversight.sightings.values()):
+            remarks.append(warning(f"{losses.pop()} If lookups still fail, diagnose.yml finds the cause."))
+        routine += [*losses, *note_if(len(status.placement) > 1, outlook)]
+        remarks += [*warn_if(len(status.placement) < 2, outlook), *note_if(run.renews, renewed)]
+    warnings, notes = warnings_and_notes([*remarks, *run.plan.notes, *run.notes])
+    has_gaps = not verdict.by_node(probes).keys() - {THROUGH_API} and not verdict.by_node(probes, from_pod=True)
+    has_gaps = has_gaps or any(each.id in GAPS for each in found)
+    opening = how_it_stands(bool(warnings), *sent_and_failed(probes), has_gaps)
+    first = sentences(
+        warning_count("This preview", warnings) if run.is_preview else opening,
+        run.intent.headline or "Nothing was changed.",
+        *note_if(run.revision, f"It is stored as revision {run.revision}."),
+    )
+    return [first, *warnings, *filter(None, [recalled]), *routine, *notes]
 
 
 def watched(run: Change) -> str:
@@ -49,9 +65,15 @@ def counts(probes: Probes, from_pod: bool = False) -> tuple[int, int]:
     return max(0, sent - sum(each.from_pod == from_pod for each in verdict.failures(probes))), sent
 
 
+def sent_and_failed(probes: Probes) -> tuple[int, int]:
+    """Of nodes and pods together."""
+    right, sent = map(sum, zip(counts(probes), counts(probes, from_pod=True)))
+    return sent, sent - right
+
+
 def proof(status: Status, probes: Probes) -> list[str]:
     results, (right, sent) = verdict.by_node(probes), counts(probes)
-    further = [*_proof_by_pods(probes), *filter(None, [verdict.first_try_losses(probes)]), *_routing(status, probes)]
+    further = [*_proof_by_pods(probes), *_routing(status, probes)]
     if THROUGH_API in results:
         line = f"{right} of {sent} TCP queries to the replicas, through {THROUGH_API}, were answered correctly."
         untested = " The way from the nodes through the Service is tested only with an inventory that lists them."
@@ -68,29 +90,32 @@ def _routing(status: Status, probes: Probes) -> list[str]:
     return [
         *note_if(of_pods, f"Same-node routing is in effect on {listing(of_pods)}, as measured from pods."),
         *note_if(of_nodes, sentences(by_nodes, status.pod_proxy and doubt)),
-        *map(str, queries.routing_findings(status, probes)),
         *note_if(unknown, f"Same-node routing could not be measured on {listing(unknown)}."),
     ]
 
 
 def _proof_by_pods(probes: Probes) -> list[str]:
     asked, (right, sent) = verdict.by_node(probes, from_pod=True), counts(probes, from_pod=True)
-    lines = note_if(asked, f"Pods on {counted(len(asked), 'node')} got the right answer to {right} of {sent} queries.")
-    return [*lines, *map(str, queries.pod_coverage(probes))]
+    return note_if(asked, f"Pods on {counted(len(asked), 'node')} got the right answer to {right} of {sent} queries.")
 
 
-def _notes(run: Change, probes: Probes) -> list[str]:
-    notes = verdict.describe(verdict.failures(probes))
+def _findings(run: Change) -> list[Finding]:
+    status, probes, workload = run.status, run.probing.results, str(run.plan.serving)
     found = [
-        *standing.lost_nodes(run.status),
+        *queries.symptoms(workload, verdict.failures(probes), probes),
+        *filter(None, [run.crash]),
+        *standing.lost_nodes(status),
         *queries.resolver_findings(run.plan.resolver_nodes, run.forwarding, probes),
     ]
     # Queries through the API say themselves what they leave untested.
     if THROUGH_API not in probes:
-        found += queries.node_coverage(run.status, probes, run.probing.is_sampled)
+        found += queries.node_coverage(status, probes, run.probing.is_sampled)
     if run.is_preview:
-        return [*notes, *map(str, found), *note_if(run.crash, str(run.crash))]
-    found += standing.unfinished_rollout(run.status, run.plan.serving)
-    found += standing.routing_gaps(run.status, run.plan.serving)
-    renewed = "The pods were replaced, since they still asked resolvers that their nodes no longer use."
-    return [*notes, *note_if(run.renews, renewed), *map(str, found)]
+        return found
+    return [
+        *found,
+        *standing.unfinished_rollout(status, workload, "Run diagnose.yml, which says what the pod waits for."),
+        *queries.routing_findings(status, probes),
+        *standing.routing_gaps(status, workload),
+        *queries.pod_coverage(probes),
+    ]

@@ -24,7 +24,7 @@ _FILES_LEFT = (
 )
 
 PHASES: dict[str, Work | ServerWork] = {
-    "plan": Work("Plan", changing.plan, "examine", after="run"),
+    "plan": Work("Plan", changing.plan, "examine", after="again"),
     # From here a run may go to its end, to the preview or to the restart instead.
     "examine": Work("Examine what the nodes have found", changing.examine, "canary", after="probe"),
     "canary": Work("Try the change on a canary pod", changing.try_canary, "mask"),

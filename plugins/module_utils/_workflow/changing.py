@@ -14,7 +14,7 @@ from .._change.undo import Health
 from .._change.waiting import Waiter
 from .._checks import node_faults, verdict
 from .._common.errors import DnsError, Problem, problem_of
-from .._common.text import listing, sentences
+from .._common.text import listing, warning
 from .._dns.client import Question
 from .._observe.reading import read_pods
 from .._plan.file_plan import RoleCall
@@ -94,7 +94,7 @@ def examine(step: Step) -> str | None:
     if run.is_preview:
         return "preview"
     if differing := node_faults.differing_resolvers(run.forwarding, run.probing.results)[1]:
-        step.announcements.append(f"Note: {differing}")
+        step.announcements.append(warning(differing))
     return "restart" if run.plan.files.restart else None
 
 
@@ -177,8 +177,7 @@ def _verify(run: Change, prover: Prover, transaction: Transaction) -> None:
         prover.check_incoming()
     _refuse_other_writers(transaction)
     if failure := prover.harm():
-        remedy = "Mend that or correct the variables, and run again."
-        raise DnsError(sentences("The change failed its verification.", failure), remedy)
+        raise verdict.unverified(failure)
 
 
 def _refuse_other_writers(transaction: Transaction) -> None:

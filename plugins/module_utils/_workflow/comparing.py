@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from .._change.waiting import Waiter
 from .._checks.losses import Ask, Comparison, lost_names
 from .._common.errors import DnsError
-from .._common.text import listing, note_if, sentences
+from .._common.text import listing, note_if, sentences, warning
 from .._dns.client import Question
 from .._dns.results import Check, Replica, Route
 from .._kube.api import Api
@@ -44,7 +44,8 @@ class Comparer:
                 texts.names_to_keep = comparison.names_to_keep(published, self._pod_addresses, ask)
             except DnsError as error:
                 old = "node-local cache" if texts.is_of_cache else "old CoreDNS"
-                notes.append(sentences(f"The answers of the {old} were not compared with the new.", error.cause))
+                uncompared = f"The answers of the {old} were not compared with the new."
+                notes.append(warning(sentences(uncompared, error.cause, "Check your own names with audit.yml.")))
 
     def judge_canary(self, pod: Ref, port: int) -> None:
         self._judge(pod, port, self._old)
@@ -75,7 +76,8 @@ class Comparer:
                 raise DnsError(*comparison.problem(lost, texts.is_of_cache))
             if lost:
                 run.compared = 0
-                run.notes.append(f"The restore takes names away: {listing(each.question.name for each in lost)}.")
+                gone = listing(each.question.name for each in lost)
+                run.notes.append(warning(f"The restore takes names away: {gone}. site.yml brings them back."))
         if not run.plan.restoring:
             refuse_ineffective(run, self._settings, ask, functools.partial(self._counters, pod), self.in_the_way)
         run.texts = []

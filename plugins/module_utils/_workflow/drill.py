@@ -13,6 +13,7 @@ from .._change.probe_pods import ProbePods
 from .._change.waiting import POLL_SECONDS, Waiter
 from .._change.watch import MOST_WATCHED, Watch
 from .._checks.finding import finding
+from .._checks.queries import ADMIT_PODS
 from .._common.clock import timestamp
 from .._common.errors import DnsError
 from .._common.threads import every, side_by_side
@@ -82,7 +83,7 @@ def start_pods(step: Step) -> None:
             run.troubles[node] = found if isinstance(found, str) else found["problem"]
     if len(run.troubles) == len(run.probing.pod_nodes):
         cause = next(iter(run.troubles.values()), "No Linux node is ready")
-        raise DnsError(f"No probe pod could run, so the drill has done nothing. {cause}")
+        raise DnsError(f"No probe pod could run, so the drill has done nothing. {cause}", ADMIT_PODS)
     step.announcements.append("The probe pods are ready. The watch begins with the next task.")
 
 
@@ -185,7 +186,7 @@ def watch_and_clear_up(step: Step) -> None:
 
 
 PHASES: dict[str, Work | ServerWork] = {
-    "plan": Work("Plan", observe, "start", after="run"),
+    "plan": Work("Plan", observe, "start", after="again"),
     "start": Work("Start the probe pods", start_pods, "watch", on_failure="remove", after="probe"),
     "watch": Work("Watch the lookups", watch_and_clear_up, END),
     "remove": Work("Remove the probe pods", remove_pods, STOP),

@@ -27,7 +27,7 @@ class Returned(NamedTuple):
 class Next(NamedTuple):
     # The role's task file: the servers are read again, a phase follows at once or after the nodes' queries, or the
     # first of the state's calls is made. It is empty when the run is done.
-    task_file: Literal["run", "step", "probe", "files", ""]
+    task_file: Literal["again", "step", "probe", "files", ""]
     # That of the task which calls the engine next.
     title: str = ""
     # Set if the run had to stop short of its report.

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from .._common.errors import DnsError
-from .._common.text import listing, note_if, sentences
+from .._common.text import change_list, listing, note_if, sentences, warn_if
 from .._distributions.exports.formats import export
+from .._distributions.exports.record import RECORD_FILE, read_record, record_text
 from .._distributions.exports.source import HEADER, Source
 from .._plan.preview import essentials, headline
 from .._settings.credentials import holds_credential
@@ -28,14 +30,16 @@ _HELD = (
 def write_down(step: Step) -> None:
     step.recall(or_latest=True)
     api, request = step.api, step.request
-    situation = observe_situation(api, request)
+    directory, situation = Path(request.settings.render_dir).expanduser().absolute(), observe_situation(api, request)
+    earlier = read_record(_text_of(directory / RECORD_FILE), directory / RECORD_FILE)
+    situation = replace(situation, seen=replace(situation.seen, exported=earlier))
     plan, differences = plan_with_dry_run(api, request, situation)
     if forgotten := check_variables(api, request, situation, plan)[0]:
         raise DnsError(*forgotten)
     source = Source(plan_input(api, request, situation), plan, api.get)
     files, steps = export(situation.distribution.export_format, source)
-    changes, directory = essentials(differences), Path(request.settings.render_dir).expanduser().absolute()
-    main = next(iter(files))
+    changes, main = essentials(differences), next(iter(files))
+    files[RECORD_FILE] = record_text(source)
     if files[main].startswith(HEADER):
         _refuse_forgotten(directory / main, request.settings)
         used = " ".join(PREFIX + name for name in GUARDED if request.settings.sets(name))
@@ -47,17 +51,24 @@ def write_down(step: Step) -> None:
         sentences(headline(plan, changes, False, []), _UNTRIED) if changes else "The cluster has all of it already.",
         *steps,
         *note_if(gone, f"The plan no longer has {gone}. Delete that, unless your tool prunes it."),
-        *note_if(changes and situation.seen.policies, _HELD),
-        *note_if(holds_credential(plan.wanted), _CREDENTIAL),
-        *(f"Note: {note}" for note in plan.notes),
     ]
-    step.state.run = Export(**vars(locate_dns(api, request, situation)), files=files, summary=summary)
+    step.state.run = run = Export(**vars(locate_dns(api, request, situation)), files=files, summary=summary)
+    left = source.left_out()
+    run.notes += [
+        *warn_if(left, f"The files cannot carry: {change_list(left)}. Set that in the installer's source by hand."),
+        *warn_if(changes and situation.seen.policies, _HELD),
+        *warn_if(holds_credential(plan.wanted), _CREDENTIAL),
+        *plan.notes,
+    ]
+
+
+def _text_of(file: Path) -> str:
+    return file.read_text(encoding="utf-8-sig", errors="replace") if file.is_file() else ""
 
 
 def _refuse_forgotten(earlier: Path, settings: Settings) -> None:
     """No revision knows of an export, so its main file names the guarded variables that it was made with."""
-    text = earlier.read_text(encoding="utf-8", errors="replace") if earlier.is_file() else ""
-    used = " ".join(re.findall(f"^{_MADE_WITH}(.*)", text, re.MULTILINE)).split()
+    used = " ".join(re.findall(f"^{_MADE_WITH}(.*)", _text_of(earlier), re.MULTILINE)).split()
     if missing := [each for each in used if each.removeprefix(PREFIX) not in settings.given and not settings.revision]:
         raise DnsError(
             f"{earlier} was made with variables that are not defined now: {listing(missing)}.",
@@ -65,4 +76,4 @@ def _refuse_forgotten(earlier: Path, settings: Settings) -> None:
         )
 
 
-PHASES: dict[str, Work | ServerWork] = {"plan": Work("Plan", write_down, END, after="run")}
+PHASES: dict[str, Work | ServerWork] = {"plan": Work("Plan", write_down, END, after="again")}

@@ -53,7 +53,6 @@ def observe(step: Step) -> None:
         **vars(locate_dns(api, request, situation)), version=seen.version, workload=workload
     )
     sample_probe_hosts(run, request, MOST_AUDITED)
-    run.notes += filter(None, [step.state.recalled])
     if is_status := step.state.purpose == "status":
         run.live, run.revisions = live_settings(seen), read_revisions(api)
     run.findings = [] if dns.workload and dns.service else [_missing(situation)]
@@ -82,7 +81,7 @@ def examine(step: Step) -> None:
 
 
 PHASES: dict[str, Work | ServerWork] = {
-    "plan": Work("Plan", observe, "examine", after="run"),
+    "plan": Work("Plan", observe, "examine", after="again"),
     "examine": Work("Examine what the nodes have found", examine, END, after="probe"),
 }
 

@@ -71,8 +71,8 @@ class Work(NamedTuple):
     function: Callable[[Step], str | None]
     then: str
     on_failure: str = STOP
-    # The task file that leads to it: "probe" lets the nodes send their queries first, and "run" reads the servers.
-    after: Literal["step", "probe", "run"] = "step"
+    # The task file that leads to it: "probe" lets the nodes send their queries first, and "again" reads the servers.
+    after: Literal["step", "probe", "again"] = "step"
     # What the operator is told if the run has to stop here.
     left_behind: str = ""
 

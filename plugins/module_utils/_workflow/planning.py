@@ -14,7 +14,7 @@ from .._change.records import last_good_corefile, load_undo, refuse_taken_names
 from .._checks import node_faults
 from .._checks.rollouts import crash_finding
 from .._common.errors import ApiError, DnsError, Problem
-from .._common.text import listing, note_if, sentences
+from .._common.text import listing, note_if, sentences, warn_if
 from .._distributions.base import Distribution
 from .._distributions.registry import DISTRIBUTIONS, detect, under_reconciler
 from .._dns.client import NEW
@@ -263,7 +263,7 @@ def plan_change(api: Api, request: Request) -> tuple[Change, list[Obj]]:
         old_pods={name_of(pod): pod_state.node_of(pod) for pod in seen.pods},
     )
     elsewhere = f"DNS belongs to {situation.reconciler}, so a run would stop. export.yml writes this change as files."
-    run.notes[:0] = note_if(lines, elsewhere) if situation.reconciler else plan.notes_on(differences, seen)
+    run.notes[:0] = warn_if(lines, elsewhere) if situation.reconciler else plan.notes_on(differences, seen)
     run.notes += shortage_notes(plan.pod_spec, Need.of(seen, plan.corefile)) if plan.restoring and lines else []
     if (
         run.status.placement

@@ -10,8 +10,7 @@ from .._change.waiting import Waiter
 from .._checks import verdict
 from .._checks.rollouts import crash_finding
 from .._checks.verdict import Probes
-from .._common.errors import DnsError
-from .._common.text import sentences
+from .._common.text import sentences, warning
 from .._dns.client import BYPASS, NEW, ONLY_COMPARED, Question, cluster_question
 from .._kube import pods as pod_state
 from .._kube.api import Api
@@ -166,9 +165,10 @@ class Prover:
         request = run.probing.request | {"replicas": incoming, "questions": questions}
         result = probe_through_api(self._api, request, self._waiter.heartbeat)
         if "problem" in result:
-            run.notes.append(f"The new pods were not asked for your names: {THROUGH_API} {result['problem']}.")
+            unasked = f"The new pods were not asked for your names: {THROUGH_API} {result['problem']}."
+            run.notes.append(warning(f"{unasked} Run audit.yml, which asks them."))
         elif failed := [each for each in verdict.unanswered({THROUGH_API: result}) if each.kind != "replica"]:
-            raise DnsError(sentences("The change failed its verification.", *verdict.describe(failed)))
+            raise verdict.unverified(sentences(*verdict.describe(failed)))
 
     def _must_pass(self, before: Probes) -> list[Question]:
         """The port-forward takes only TCP, and CoreDNS passes a query on as it came. So TCP must have worked."""

@@ -37,6 +37,6 @@
     ansible_connection: local
     ansible_host: localhost
 
-- name: End with the summary or the verdict
+- name: Publish the findings, if there are any
   ansible.builtin.include_tasks: "{{ __cluster_dns.next | default('idle') }}.yml"
   run_once: true

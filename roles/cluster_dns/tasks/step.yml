@@ -10,6 +10,6 @@
     ansible_connection: local
     ansible_host: localhost
 
-# One of step, probe, files, run, summary, findings and idle.
+# One of step, probe, files, again, findings and idle.
 - name: Go on
   ansible.builtin.include_tasks: "{{ __cluster_dns.next | default('idle') }}.yml"

@@ -17,26 +17,25 @@
     - name: Render the files
       clusterdns.coredns._render:
         selection: "{{ __cluster_dns_inventory.selection }}"
-      register: __cluster_dns_rendered
+      register: __cluster_dns
 
     - name: Create the directory # noqa: risky-file-permissions (one that exists keeps its mode)
       ansible.builtin.file:
-        path: "{{ __cluster_dns_rendered.directory }}"
+        path: "{{ __cluster_dns.directory }}"
         state: directory
 
     - name: Write coredns.yaml.skip, which keeps k3s from applying its add-on
       ansible.builtin.copy:
         src: "{{ role_path }}/../k3s_addon/files/coredns.yaml.skip"
-        dest: "{{ __cluster_dns_rendered.directory }}/coredns.yaml.skip"
+        dest: "{{ __cluster_dns.directory }}/coredns.yaml.skip"
         mode: "0644"
         force: false # Only its name matters.
 
     - name: Write coredns-ha.yaml
       ansible.builtin.copy:
-        content: "{{ __cluster_dns_rendered.manifest }}"
-        dest: "{{ __cluster_dns_rendered.directory }}/coredns-ha.yaml"
+        content: "{{ __cluster_dns.manifest }}"
+        dest: "{{ __cluster_dns.directory }}/coredns-ha.yaml"
         mode: "0644"
 
-    - name: Summary
-      ansible.builtin.debug:
-        msg: "{{ __cluster_dns_rendered.summary }}"
+    - name: End
+      ansible.builtin.import_tasks: result.yml

@@ -38,6 +38,14 @@ def test_impossible_value(plays, option, words):
     assert plays.contacted == set()
 
 
+@pytest.mark.parametrize("playbook", ["site", "audit", "restore", "export"])
+def test_a_failure_comes_last_and_says_first_that_the_run_has_failed(plays, playbook):
+    outcome = plays.attempt(f"[web]\nweb1\n{SERVERS}", playbook=playbook)
+    assert outcome.last_task == "Result"
+    assert outcome.whole_failure.startswith(f"The run has failed before it changed anything. {AT_THE_API}")
+    assert failed(outcome) == ["server1"]
+
+
 def test_values_that_differ_between_servers(plays):
     assert "cluster_dns_replicas differs" in plays.attempt("[server]\nserver1\nserver2 cluster_dns_replicas=2").failure
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from ..._common.text import counted, listing, note_if, sentences
 from ..._kube.objects import Obj
 from ..._observe.logs import LOG_SECONDS
-from ..finding import ERROR, Finding, finding
+from ..catalogue import ERROR
+from ..finding import Finding, finding
 from .evidence import CACHE, REPLICA, UPSTREAM, Cause, Trail
 
 _MOST_SHOWN = 3

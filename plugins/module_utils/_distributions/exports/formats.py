@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..._common.text import change_list, note_if
 from .chart import export_chart_config, export_values
 from .installers import export_k3s, export_kops, export_kubespray
 from .kustomize import export_kustomization
@@ -22,5 +21,4 @@ _FORMATS: dict[str, Callable[[Source], Exported]] = {
 
 def export(form: str, source: Source) -> Exported:
     files, steps = _FORMATS[form](source)
-    left = source.left_out()
-    return Exported(files, [*steps, *source.notes, *note_if(left, f"The files cannot carry: {change_list(left)}.")])
+    return Exported(files, [*steps, *source.notes])

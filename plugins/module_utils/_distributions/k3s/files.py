@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ..._common.limits import HOST_SECONDS
-from ..._common.text import checksum, listing
+from ..._common.text import checksum, listing, warning
 from ..._plan.file_plan import FilePlan, RoleCall, name_is_taken, on_servers
 from . import layout
 from .roster import K3sRoster, K3sServer
@@ -93,8 +93,11 @@ def describe_restored(roster: K3sRoster) -> list[str]:
 
 def closed_directory_notes(roster: K3sRoster) -> list[str]:
     return [
-        f"Only root can read {each.drop_in_dir} on {each.host}, so k3s and kubectl warn or fail there for other users. "
-        "It is older than our drop-in or holds other files, so its mode stays. If it hides no secret, give it 0755."
+        warning(
+            f"Only root can read {each.drop_in_dir} on {each.host}, so k3s and kubectl warn or fail there for other "
+            "users. It is older than our drop-in or holds other files, so its mode stays. If it hides no secret, run "
+            f"`chmod 755 {each.drop_in_dir}`."
+        )
         for each in roster.present
         if each.drop_in_dir_is_closed and not each.drop_in_dir_is_ours
     ]

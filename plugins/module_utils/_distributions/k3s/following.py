@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable
 
 from ..._common.errors import DnsError
-from ..._common.text import change_list, checksum, listing, note_if
+from ..._common.text import change_list, checksum, listing, note_if, warning
 from ..._common.yaml_io import load_documents
 from ..._corefile.reading import lameduck_seconds
 from ..._kube import names
@@ -53,7 +53,8 @@ def follow(
         moved = Layers(release.changes, layers.carried.moved(layers.base(template), release.changes.over(template)))
         attempt(moved)
     except DnsError as error:
-        return layers, [f"The changes in k3s's {layout.STOCK_FILE} are not followed, but for the image. {error.cause}"]
+        cause = f"The changes in k3s's {layout.STOCK_FILE} are not followed, but for the image."
+        return layers, [warning(f"{cause} {error.cause} Set those that you need in cluster_dns_patches.")]
     return moved, notes
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._common.errors import DnsError
-from ..._common.text import change_list, note_if
+from ..._common.text import change_list, note_if, warn_if, warning
 from ..._kube.merge import put, value_at
 from ..._kube.objects import ref_of
 from ..._plan.inputs import PlanInput
@@ -23,7 +23,7 @@ def keep_additions(plan: K3sPlan, given: PlanInput) -> K3sPlan:
     try:
         layers = recall(given.seen)
     except DnsError as error:
-        return replace(plan, notes=[*plan.notes, error.cause])
+        return replace(plan, notes=[*plan.notes, warning(error.cause)])
     carried, base = layers.carried, layers.base(render_template(given.templates, plan.network, ""))
     stock = {ref_of(obj): obj for obj in plan.objects}
     objects, kept = dict(stock), []
@@ -35,7 +35,7 @@ def keep_additions(plan: K3sPlan, given: PlanInput) -> K3sPlan:
     lost = [line for line in carried.describe(base) if line not in kept]
     notes = [
         *note_if(kept, f"These changes of yours stay on the live objects: {change_list(kept)}."),
-        *note_if(lost, f"The built-in add-on does not keep these changes of yours: {change_list(lost)}."),
+        *warn_if(lost, f"The built-in add-on does not keep these changes of yours: {change_list(lost)}."),
     ]
     overwritten = dropped_fields(carried.changes(base), list(objects.values()))
     return replace(plan, objects=list(objects.values()), overwritten=overwritten, notes=[*plan.notes, *notes])

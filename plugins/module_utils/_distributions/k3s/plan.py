@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ..._common.text import change_list, note_if
+from ..._common.text import change_list, warn_if
 from ..._kube import names
 from ..._kube.merge import Edit, Whole, merge, put
 from ..._kube.nodes import Node
@@ -95,7 +95,7 @@ class K3sPlan(Plan):
         if not applied:
             return [f"The takeover saves the earlier objects in {names.BACKUP}."]
         edits = replaced_edits(differences, seen, manifest_changes=applied not in self.checksums)
-        return note_if(
+        return warn_if(
             edits,
             f"These edits, made since the takeover, are replaced: {change_list(edits)}. Use variables to keep them.",
         )
@@ -112,7 +112,7 @@ class K3sPlan(Plan):
         events = api.find("Event", names.NAMESPACE, fields=fields)
         latest = max(events, key=lambda event: event.get("lastTimestamp") or "", default={})
         reason = latest.get("message", f"a running k3s looks every {PASS_SECONDS} s")
-        return Progress(False, 0, f"k3s has not applied {self.owner}.yaml ({reason})")
+        return Progress(False, 0, f"k3s has not applied {self.owner}.yaml ({reason})", 2 * PASS_SECONDS)
 
 
 def _ownership(owner: str, ref: Ref, live: Obj | None) -> Obj:

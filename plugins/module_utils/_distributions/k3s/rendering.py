@@ -55,10 +55,10 @@ def render_manifest(settings: Settings, templates: Templates) -> Rendering:
         f"They give {pods} of {settings.image}, at {listing(addresses)}, for the domain {network.domain}.",
         f"Put them into {layout.manifests_dir(layout.DEFAULT_DATA_DIR)} on every server, before k3s first starts.",
         "Once the nodes have joined, run site.yml. It fits the count to them, and adds same-node routing.",
-        *note_if(waiting, f"Note: Only site.yml can apply {listing(waiting)}."),
-        *(f"Note: {note}" for note in corefile_notes(settings, version_of(settings.image))),
     ]
-    return Rendering(layout.MANIFEST_FILE, names.FILE_HEADER + dump_documents(objects), description)
+    notes = note_if(waiting, f"Only site.yml can apply {listing(waiting)}.")
+    notes += corefile_notes(settings, version_of(settings.image))
+    return Rendering(layout.MANIFEST_FILE, names.FILE_HEADER + dump_documents(objects), description, notes)
 
 
 def _with_count(settings: Settings, deployment: Obj, replicas: int) -> Obj:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._common.errors import DnsError
-from ..._common.text import change_list, checksum, counted, listing, note_if, sentences
+from ..._common.text import change_list, checksum, counted, listing, note_if, sentences, warn_if, warning
 from ..._common.yaml_io import dump_documents
 from ..._corefile.reading import lameduck_seconds
 from ..._kube import names
@@ -12,7 +12,7 @@ from ..._kube.objects import annotations_of, dig, pod_spec_of, ref_of
 from ..._kube.pods import version_of
 from ..._observe.observation import Network, Observation
 from ..._plan.additions import plan_extras
-from ..._plan.corefile_checks import corefile_notes
+from ..._plan.corefile_checks import NO_LAMEDUCK, corefile_notes
 from ..._plan.inputs import PlanInput
 from ..._plan.plan import scope_of
 from ..._plan.shape import Objects
@@ -29,6 +29,7 @@ from .plan import PASS_SECONDS, K3sPlan
 from .roster import K3sRoster, node_flag
 
 # A server that staged its files this lately may still be in its first, forced pass.
+_WHY_IT_FAILS = "`kubectl -n kube-system describe addons` shows why."
 _JUST_STARTED_SECONDS = 15
 
 
@@ -115,7 +116,7 @@ def plan_takeover(given: PlanInput, roster: K3sRoster) -> K3sPlan:
             *_method_notes(method, roster),
             *files.closed_directory_notes(roster),
             *(
-                f"k3s has not been able to apply {path}. While it fails, k3s re-applies every manifest each 15 s."
+                warning(f"k3s cannot apply {path}, and so applies every manifest again each 15 s. {_WHY_IT_FAILS}")
                 for path in failing
             ),
         ],
@@ -188,21 +189,18 @@ def _stock_is_being_applied(seen: Observation, roster: K3sRoster) -> bool:
 
 
 def _corefile_notes(planned: str) -> list[str]:
-    notes = [] if lameduck_seconds(planned) else ["The Corefile has no lameduck, so each rollout drops lookups."]
-    if node_hosts.KEY not in planned:
-        notes.append(f"The Corefile does not read {layout.CONFIG_DIR}/{node_hosts.KEY}, so node names do not resolve.")
-    return notes
+    hosts = f"{layout.CONFIG_DIR}/{node_hosts.KEY}"
+    unread = f"The Corefile does not read {hosts}, so node names do not resolve. For those, give it a hosts plugin."
+    return [*warn_if(not lameduck_seconds(planned), NO_LAMEDUCK), *note_if(node_hosts.KEY not in planned, unread)]
 
 
 def _method_notes(method: str, roster: K3sRoster) -> list[str]:
     notes = []
     if method == "config":
-        notes.append("With the add-on disabled in its config, k3s keeps no node names: rerun after a node joins.")
+        notes.append("With the add-on disabled in its config, k3s keeps no node names. Run site.yml after a join.")
     elif any(server.installer_wipes_manifests or not server.staged for server in roster.deployers):
-        notes.append(
-            "Something wipes the manifests directory, skip file included, and k3s then takes DNS back at its next "
-            "start. Rerun after each wipe, or set cluster_dns_k3s_disable_method to config."
-        )
+        wiped = "Something has wiped the manifests directory. After each wipe, k3s takes DNS back at its next start."
+        notes.append(warning(f"{wiped} Run site.yml after each, or set cluster_dns_k3s_disable_method to config."))
     waiting = [server.host for server in roster.present if not server.has_started]
     if waiting:
         notes.append(f"k3s has not started on {listing(waiting)}. The files are there for when it does.")

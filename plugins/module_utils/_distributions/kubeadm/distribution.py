@@ -9,7 +9,7 @@ from ..._checks.drift import unchecked_findings
 from ..._checks.finding import Finding, as_nodes, finding
 from ..._checks.target import AuditTarget
 from ..._common.errors import Problem
-from ..._common.text import checksum, counted, listing, note_if
+from ..._common.text import checksum, counted, listing, note_if, warn_if, warning
 from ..._common.yaml_io import load_documents
 from ..._kube import names
 from ..._kube.field_owners import managers_of
@@ -69,14 +69,16 @@ class Kubeadm(InPlace):
         return "kubeadm upgrade resets the Service's routing, and without --patches all but the count."
 
     def corefile_resets(self, corefile: str) -> str:
-        """kubeadm's upgrade overwrites only a Corefile that it takes for its own default."""
-        warning = "kubeadm upgrade takes this Corefile for an old default of its own, and replaces it."
-        return warning if migration.passes_for_default(corefile) else ""
+        return ""
 
     def plan(self, given: PlanInput) -> Plan:
-        plan = super().plan(given)
+        plan, settings = super().plan(given), given.settings
+        if settings.upstreams and migration.passes_for_default(plan.corefile):
+            # An upgrade replaces a Corefile that differs from an old default only by its upstream. An option keeps it.
+            settings = replace(settings, forward=settings.forward | {"policy": "sequential"})
+            plan = super().plan(replace(given, settings=settings))
         problems = _upgrade_problems(given.seen, plan.desired(plan.refs.deployment), plan.desired(plan.refs.config))
-        return replace(plan, notes=[*plan.notes, *map(str, problems)])
+        return replace(plan, notes=[*plan.notes, *map(warning, problems)])
 
     def plan_restore(self, given: PlanInput) -> Plan:
         plan, seen = super().plan_restore(given), given.seen
@@ -128,7 +130,7 @@ class Kubeadm(InPlace):
                 f"The patch {_path(settings)} is on {counted(len(roster.present), 'control plane node')}.",
                 *note_if(not given.policy_api, flag),
             ],
-            [*roster.notes(), *note_if(later, f"kubeadm applies your {listing(later)} after ours, so it wins.")],
+            [*roster.notes(), *warn_if(later, f"kubeadm applies your {listing(later)} after ours, so it wins.")],
         )
 
     def remove_persistence(self, given: PlanInput) -> Persistence:

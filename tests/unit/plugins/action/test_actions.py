@@ -11,7 +11,7 @@ from unittest.mock import Mock
 import pytest
 from ansible.errors import AnsibleConnectionFailure
 from ansible_collections.clusterdns.coredns.plugins.action import _advance
-from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import ApiError, DnsError, Problem
+from ansible_collections.clusterdns.coredns.plugins.module_utils._common.errors import ApiError, Problem
 from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.roster import LEFT_OUT
 from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.selection import Selection
 from ansible_collections.clusterdns.coredns.plugins.module_utils._observe.server import Server
@@ -66,6 +66,7 @@ class Task:
 
     def __call__(self, selection=SELECTION, results=None, rescued=None, purpose=None, **variables):
         task_vars = {
+            "inventory_hostname": "one",
             "playbook_dir": "/",
             "ansible_forks": 5,
             "ansible_verbosity": 0,
@@ -143,8 +144,7 @@ def test_a_failed_task_that_registers_nothing_stops_the_change(task, failure, wo
 def test_a_failed_restart_releases_the_lock_and_ends_the_run(task):
     play = task.dns.start().through("examine")
     play.state.phase, play.state.calls = "restart", list(play.state.change.plan.files.before)
-    with pytest.raises(DnsError, match="server2 failed"):
-        task.at(play)(results=FAILED)
+    assert "server2 failed" in task.at(play)(results=FAILED)["ending"]["failure"]
     assert task.dns.leftovers == []
 
 
@@ -187,8 +187,8 @@ def test_a_relative_kubeconfig_beside_the_playbook_is_still_found(audit, tmp_pat
 def test_a_step_that_dies_in_a_change_says_that_it_is_unfinished(task, monkeypatch):
     play = task.dns.start().through("mask")
     monkeypatch.setattr(_advance, "connect", Mock(side_effect=ApiError(0, "The API is gone")))
-    with pytest.raises(DnsError, match=r"^The API is gone\. Any part of the change"):
-        task.at(play)()
+    failure = task.at(play)()["ending"]["failure"]
+    assert failure.startswith("The run has failed. The API is gone. Any part of the change")
 
 
 def survey(module, host="one", **variables):
@@ -206,6 +206,8 @@ def test_only_a_server_is_read(tmp_path):
 
 def test_what_goes_wrong_in_a_survey_is_data():
     assert survey(AnsibleConnectionFailure("No route"))["server"]["problem"] == "is unreachable (No route)"
+    censored = AnsibleConnectionFailure("Failed to connect to the host via ssh: <error censored due to no log>")
+    assert survey(censored)["server"]["problem"] == "is unreachable (`ansible one -m ping` shows why)"
     assert "cluster_dns_mode" in survey(None, cluster_dns_mode="all")["bad_input"].cause
 
 
@@ -222,21 +224,26 @@ def test_the_report_of_a_run_with_a_problem_is_its_failure(task):
     play = task.dns.start().through("keep")
     play.state.phase, play.state.problems = "look", [Problem("It broke.", "Mend it.")]
     play.run.probing.of_hosts = play.run.probing.of_pods = {}
-    with pytest.raises(DnsError, match=r"^It broke\. Mend it\. No query could be sent since"):
-        task.at(play)()
+    options = {"ansible_inventory_sources": ["my hosts.ini"], "ansible_limit": "east", "ansible_password": "hunter2"}
+    failure = task.at(play)(**options)["ending"]["failure"]
+    assert failure.startswith("The run has failed, and the state of DNS is not known. It broke. Mend it. No query")
+    assert failure.endswith("playbooks/diagnose.yml -i 'my hosts.ini' --limit east")
+
+
+def test_the_last_task_fails_if_the_run_has_no_ending():
+    assert action("_result").act({}, {})["failed"]
 
 
 def test_a_relative_report_file_starts_where_the_command_is_typed(audit, tmp_path, monkeypatch):
     def report(path):
         audit.hostvars = surveys(settings(report_file=path))
         audit(purpose="audit")
-        return audit()["report"]
+        return audit()["ending"]
 
     monkeypatch.chdir(tmp_path)
-    assert report("new/dns.json")["cluster"] == json.loads((tmp_path / "new/dns.json").read_text())["cluster"]
-    assert report("./dns.json")["queries"] == json.loads((tmp_path / "dns.json").read_text())["queries"]
-    with pytest.raises(DnsError, match="Correct cluster_dns_report_file"):
-        report("dns.json/dns.json")
+    assert report("new/dns.json")["report"]["cluster"] == json.loads((tmp_path / "new/dns.json").read_text())["cluster"]
+    assert report("./dns.json")["report"]["queries"] == json.loads((tmp_path / "dns.json").read_text())["queries"]
+    assert "Correct cluster_dns_report_file" in report("dns.json/dns.json")["failure"]
 
 
 def test_a_host_that_hangs_is_given_up_and_not_asked_to_clean_up(monkeypatch):

@@ -25,6 +25,7 @@ def test_an_ignored_finding_is_shown_and_fails_nothing(stock):
     outcome = stock.inspect("audit", ignore=f"{UNSIMULATED}, rollout-outage, not-node-redundant")
     assert outcome.report["passed"]
     assert outcome.result["summary"] == [
+        "Not all is well, though every query was answered. "
         "The audit passes. It ignores not-node-redundant, rollout-outage, stale-view (cluster_dns_ignore)."
     ]
     assert sum(line.startswith("error, ignored") for line in outcome.lines) == 3

@@ -2,7 +2,7 @@ import json
 import re
 
 import pytest
-from ansible_collections.clusterdns.coredns.plugins.module_utils._checks.finding import SEVERITIES
+from ansible_collections.clusterdns.coredns.plugins.module_utils._checks.catalogue import SEVERITIES
 from ansible_collections.clusterdns.coredns.plugins.module_utils._distributions.k3s import addons, layout
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Ref, ref_of

@@ -7,7 +7,7 @@ from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import na
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube.objects import Ref
 from ansible_collections.clusterdns.coredns.plugins.plugin_utils._exported_files import write_files
 from unit.builders import cluster, manifest_text, node, pod_patch
-from unit.sites import CONTROL_PLANE, RKE2, chart, k3s, kops, kubeadm, kubespray, rke2, service, system
+from unit.sites import CONTROL_PLANE, COREFILE, RKE2, chart, k3s, kops, kubeadm, kubespray, rke2, service, system
 
 pytestmark = pytest.mark.usefixtures("no_pause")
 
@@ -23,7 +23,8 @@ def document(site, name, **variables):
 
 
 def left_out(site, **variables):
-    return " ".join(line for line in site.export(**variables).summary if " cannot carry" in line or " has no " in line)
+    export = site.export(**variables)
+    return " ".join(line for line in export.summary + export.notes if " cannot carry" in line or " has no " in line)
 
 
 def rke2_values(site, **variables):
@@ -140,7 +141,7 @@ def test_under_a_reconciler_a_run_stops_and_its_preview_and_the_audit_lead_to_th
 @pytest.mark.parametrize("site", [kubeadm(), k3s(), rke2()])
 def test_a_credential_in_the_files_is_pointed_out(site):
     lines = "route53 a.example:Z1 {\n  aws_access_key ID hunter2\n}"
-    assert ["credential" in str(site.export(corefile_lines=each).summary) for each in (lines, "")] == [True, False]
+    assert ["credential" in str(site.export(corefile_lines=each).notes) for each in (lines, "")] == [True, False]
 
 
 def test_an_export_stops_for_a_variable_that_a_run_or_the_last_export_had(tmp_path):
@@ -150,6 +151,32 @@ def test_an_export_stops_for_a_variable_that_a_run_or_the_last_export_had(tmp_pa
     assert chart().export(render_dir=str(tmp_path), static_hosts="").files
     with pytest.raises(DnsError, match="cluster_dns_static_hosts was"):
         kubeadm().after(**HOST).export(replicas=3)
+
+
+def test_what_kubespray_has_rendered_of_an_export_goes_with_its_variable(tmp_path):
+    def export(site, hosts, zones):
+        given = {"static_hosts": dict.fromkeys(hosts, "192.0.2.7"), "stub_zones": dict.fromkeys(zones, "192.0.2.53")}
+        write_files(str(tmp_path), site.export(render_dir=str(tmp_path), **given).files, check_mode=False)
+        found = yaml.safe_load((tmp_path / "kubespray.yml").read_text())
+        return found["dns_etchosts"].split()[1::2], [each["zones"] for each in found["coredns_external_zones"]]
+
+    export(kubespray(), ["a.home", "b.home"], ["a.example", "b.example"])
+    blocks = "".join(f"{zone}.example:53 {{\n  log\n  forward . 192.0.2.53:53\n}}\n" for zone in ("a", "b", "own"))
+    rendered = {
+        "Corefile": blocks + COREFILE.replace("errors", "errors\n    hosts /etc/coredns/hosts {\n fallthrough\n }"),
+        "hosts": "".join(f"192.0.2.7 {host}.home\n" for host in ("a", "b", "own")),
+    }
+    applied = kubespray().edited(names.CONFIG_MAP, {"data": rendered})
+    for _repeat in range(2):
+        hosts, zones = export(applied, ["a.home"], ["a.example"])
+        assert (sorted(hosts), sorted(zones)) == (["a.home", "own.home"], [["a.example:53"], ["own.example:53"]])
+
+
+@pytest.mark.parametrize("text", ["<<<<<<< HEAD", "a: b", "a: 1", "- a", "a: '{\"format\": 1}'"])
+def test_a_damaged_record_stops_the_export(tmp_path, text):
+    (tmp_path / "coredns-ha.record").write_text(f"{names.FILE_MARK}\n{text}")
+    with pytest.raises(DnsError, match=r"coredns-ha\.record is damaged"):
+        chart().export(render_dir=str(tmp_path))
 
 
 def test_only_our_own_files_are_replaced_or_removed(tmp_path):

@@ -104,7 +104,7 @@ def test_an_unwritable_directory_is_refused():
 def test_only_a_patch_of_the_users_that_comes_after_ours_is_warned_of():
     theirs = ("corednsdeployment+strategic.yaml", "corednsdeploymentzzz.yaml", "kube-apiserver.yaml")
     notes = kubeadm().with_patch_directory(checksums=dict.fromkeys(theirs, "sum")).plan().notes
-    assert notes == ["kubeadm applies your corednsdeploymentzzz.yaml after ours, so it wins."]
+    assert notes == ["Warning: kubeadm applies your corednsdeploymentzzz.yaml after ours, so it wins."]
 
 
 def test_a_restore_that_reaches_no_node_says_that_the_patch_stays():

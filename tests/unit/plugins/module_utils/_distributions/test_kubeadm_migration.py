@@ -1,4 +1,7 @@
 import pytest
+from ansible_collections.clusterdns.coredns.plugins.module_utils._distributions.kubeadm.migration import (
+    passes_for_default,
+)
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
 from unit.sites import COREFILE, kubeadm, kubeadm_config
 
@@ -33,10 +36,11 @@ def test_the_usual_settings_are_not():
     assert not warnings(kubeadm(), image="coredns:v1.11.3", static_hosts=hosts, stub_zones=zones, **variables)
 
 
-def test_an_edit_that_it_would_take_for_its_default_is_warned_of_with_a_remedy_that_works():
+def test_one_upstream_does_not_leave_a_corefile_that_it_would_replace_as_its_default():
     site = kubeadm().edited(names.CONFIG_MAP, {"data": {"Corefile": OLD_DEFAULT}})
-    assert "for an old default of its own" in warnings(site, upstreams="192.0.2.1")
-    assert not warnings(site, upstreams="192.0.2.1", forward={"policy": "random"})
+    assert passes_for_default(site.plan().corefile)
+    assert not passes_for_default(site.plan(upstreams="192.0.2.1").corefile)
+    assert not site.after(upstreams="192.0.2.1").changes(upstreams="192.0.2.1")
 
 
 CANNOT_TELL = "cannot tell whether kubeadm upgrade accepts the image"

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from ansible_collections.clusterdns.coredns.plugins.module_utils._checks.finding import LEVELS
+from ansible_collections.clusterdns.coredns.plugins.module_utils._checks.catalogue import LEVELS
 from ansible_collections.clusterdns.coredns.plugins.module_utils._kube import names
 from ansible_collections.clusterdns.coredns.plugins.module_utils._report.audit import audit_verdict
 from unit.builders import cluster, failure, nodes, probe
@@ -41,7 +41,7 @@ def test_the_report_is_plain_data_with_the_worst_first():
 def test_without_dns_the_table_has_only_that_to_say():
     audit = kubeadm().without(names.DEPLOYMENT).audit()
     assert (list(audit.findings), audit.report["nodes"]) == (["dns-missing"], {})
-    assert audit.table[-1] == "Findings: 1 error, 0 warning, 0 info."
+    assert audit.table == ["Distribution: kubeadm, v1.34.3."]
 
 
 def test_a_large_cluster_gets_a_short_table_and_a_whole_report():

@@ -109,8 +109,32 @@ def test_a_large_cluster_gets_a_short_summary():
 
 
 def test_check_mode_says_what_a_run_would_do():
-    run = run_on(nodes(), is_preview=True, intent=Intent(["update X"], "In words."))
-    assert summarize(run)[:3] == ["In words.", "A run would update X.", f"Now: {placement(run.status)}"]
+    probes = {each.name: probe(each.name) for each in nodes()}
+    run = run_on(nodes(), probes=probes, is_preview=True, intent=Intent(["update X"], "In words."))
+    first = "This preview has no warnings. In words."
+    assert summarize(run) == [first, "A run would update X.", f"Now: {placement(run.status)}"]
+
+
+@pytest.mark.parametrize(
+    ("text", "opening"),
+    [
+        (lambda: summary(nodes()), "All is well."),
+        (lambda: summary(nodes(), agent1={"problem": "is unreachable", "expected_node": "agent1"}), "All is well, as"),
+        (lambda: summary(nodes(), agent1=probe("agent1", *NO_SERVICE)), "Not all is well: 2 of 50 queries failed."),
+        (lambda: summary(nodes(), agent1=probe("agent1", locality="remote")), "Not all is well, though"),
+        (lambda: summary(nodes(), agent1=probe("agent1", first_tries=9, failed_first_tries=1)), "Not all is well, th"),
+        (lambda: summary(nodes(1, 0)), "Not all is well, though"),
+        (lambda: summary(nodes(), ["server1", "server2"]), "Not all is well, though"),
+        (lambda: "\n".join(summarize(run_on(nodes()))), "Not all is well: no query could be sent."),
+    ],
+    ids=["sound", "a gap", "failures", "routing", "retries", "one node", "nodes without", "no query"],
+)
+def test_the_first_line_says_whether_all_is_well_and_what_is_wrong_comes_next(text, opening):
+    first, *rest = text().splitlines()
+    labels = [line.partition(": ")[0] if line.startswith(("Warning: ", "Note: ")) else "" for line in rest]
+    assert first.startswith(opening)
+    assert ("Warning" in labels) == opening.startswith("Not")
+    assert labels == sorted(labels, key=["Warning", "", "Note"].index)
 
 
 def test_a_run_with_nothing_to_mend_fails_if_dns_is_down():

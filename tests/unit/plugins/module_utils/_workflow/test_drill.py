@@ -41,7 +41,7 @@ def test_by_default_it_measures_for_a_minute_and_changes_nothing(live, site):
     dns = live(site)
     before, pods = dns.snapshot(), dns.serving
     outcome = dns.drill()
-    assert re.fullmatch(r"0 of \d{3} lookups were lost during the drill\.", *outcome.result["summary"])
+    assert re.fullmatch(r"All is well\. 0 of \d{3} lookups were lost during the drill\.", *outcome.result["summary"])
     assert (outcome.report["seconds"], found(outcome), outcome.result["changed"]) == (60, {}, False)
     assert (dns.snapshot(), dns.serving, dns.leftovers, {ref.kind for ref in dns.written}) == (
         before,

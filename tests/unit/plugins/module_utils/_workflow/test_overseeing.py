@@ -138,7 +138,7 @@ def test_a_fault_that_shows_only_in_the_service_harms_one_node_and_changes_nothi
 def test_a_node_that_was_losing_lookups_before_does_not_halt_the_run_that_may_mend_it(live):
     dns = live(KUBEADM)
     dns.has_no_dns = lambda node: node == "agent1"
-    assert re.search(r"^[1-9]\d* of \d+ lookups were lost during", closing_words(dns), re.MULTILINE)
+    assert re.search(r"^Warning: [1-9]\d* of \d+ lookups were lost during", closing_words(dns), re.MULTILINE)
 
 
 def test_in_an_undo_the_failed_pods_leave_the_service_before_their_successors_are_ready(live):

@@ -130,7 +130,7 @@ def test_pods_that_a_lagging_kubelet_has_started_on_the_old_corefile_are_replace
 def test_pods_that_had_no_dns_before_block_no_change_and_are_reported(live):
     dns = live(KUBEADM)
     dns.has_no_dns = lambda node: node == "agent1"
-    assert "Note: Queries from pods on agent1 to the DNS Service fail" in closing_words(dns)
+    assert "Warning: Queries from pods on agent1 to the DNS Service fail" in closing_words(dns)
 
 
 def test_what_a_killed_run_took_from_the_pods_is_no_earlier_fault(live):
