@@ -32,7 +32,7 @@ lint: venv
 	mypy -p ansible_collections.clusterdns.coredns.plugins -p lab -p bench -p manual
 	PYTHONPATH=collections lint-imports --no-cache --no-logo
 	@# With its own home, or an installed copy of the collection would come before the checkout.
-	ANSIBLE_HOME=$(CURDIR)/.ansible ansible-lint --offline
+	ANSIBLE_HOME=$(CURDIR)/.ansible ANSIBLE_COLLECTIONS_PATH=$(CURDIR)/collections ansible-lint --offline
 
 unit: venv
 	pytest -q -n 2 -m "not lab" tests/unit tests/bench tests/lab/tests/unit
@@ -68,7 +68,7 @@ bench: venv
 	$(AS_ROOT) $(BIN)/python -m bench
 
 docs: venv
-	PYTHONPATH=tests python -m manual
+	PYTHONPATH=collections:tests python -m manual
 
 golden: venv
 	RENEW_GOLDEN=1 pytest -q tests/unit -k test_the_rendered_manifest

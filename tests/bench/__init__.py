@@ -1,1 +1,1 @@
-"""The benchmark and the demo, both on the lab. docs/benchmarks.md describes the method."""
+"""The benchmark and the demo, both on the lab. docs/development/benchmarks.md describes the method."""

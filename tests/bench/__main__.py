@@ -54,7 +54,7 @@ def _conclude(results: Results, publish_any: bool) -> int:
     if unfinished := ", ".join(results.unfinished):
         print(f"The docs are unchanged. --resume {results.path} measures what is missing: {unfinished}.")
     elif publish_any or set(PARTS) <= set(results.parts):
-        print(f"Wrote {' and '.join(f'docs/{name}' for name in publish(results))}.")
+        print(f"Wrote {' and '.join(f'docs/development/{name}' for name in publish(results))}.")
     else:
         print(f"The docs are unchanged. --render {results.path} --publish writes these parts into them.")
     misses = [verdict for verdict in judge(results) if verdict.outcome == MISSED]

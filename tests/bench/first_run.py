@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from lab import Lab, LabError, ssh
-from lab.machine import CHECKOUT
+from lab.machine import CHECKOUT, ansible_environment
 
 from bench import events, release
 from bench.layouts import DEFAULT, STOCK
@@ -36,11 +36,7 @@ def _measure(lab: Lab, tree: Path) -> dict[str, float]:
     seconds = []
     # The Kubernetes client keeps its discovery cache in the temporary directory, and a first run has none.
     with tempfile.TemporaryDirectory() as empty:
-        environment = {
-            "ANSIBLE_CONFIG": str(tree / "ansible.cfg"),
-            "ANSIBLE_COLLECTIONS_PATH": str(tree / "collections"),
-            "TMPDIR": empty,
-        }
+        environment = {**ansible_environment(tree), "TMPDIR": empty}
         site = tree / SITE.relative_to(CHECKOUT)
         lookups = events.change(lab, lambda: seconds.append(run_playbook(lab, site, environment=environment).seconds))
     if not lookups.ended:

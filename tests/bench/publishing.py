@@ -10,7 +10,7 @@ from bench import report, timeline
 from bench.layouts import LAYOUTS
 from bench.results import Results
 
-DOCS = CHECKOUT / "docs"
+DOCS = CHECKOUT / "docs/development"
 PAGE, PICTURE = "benchmarks.md", "timeline.svg"
 _BEGIN, _END = "<!-- figures: begin; written by make bench -->", "<!-- figures: end -->"
 

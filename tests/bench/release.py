@@ -12,7 +12,6 @@ from lab.machine import CHECKOUT
 
 @contextlib.contextmanager
 def unpacked(commit: str) -> Iterator[Path]:
-    """The tree has its own ansible.cfg, which leads to its own collection."""
     with tempfile.TemporaryDirectory(prefix="dns-bench-release-") as directory:
         archive, tree = Path(directory, "tree.tar"), Path(directory, "tree").resolve()
         # The benchmark runs as root, who may not own the checkout.

@@ -1,7 +1,6 @@
 """The results as Markdown, for the terminal and for the docs."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
 from functools import partial
 from statistics import median
 
@@ -14,7 +13,7 @@ from bench.layouts import DEFAULT, LAYOUTS, STOCK
 from bench.load import CROWDED, CROWDED_EVENTS, EMPTY
 from bench.results import Measurement, Results
 from bench.tables import ABSENT, Row
-from bench.targets import judge
+from bench.targets import MET, MISSED, judge
 from bench.timing import AGENTS_FIRST, FEW_AGENTS, FEW_CLUSTERS, FEW_NODES, MANY_AGENTS, MANY_CLUSTERS, MANY_NODES
 from bench.unaware_upgrade import HELD, NOT_HELD
 
@@ -72,9 +71,18 @@ def figures(results: Results, picture: str = "", earlier: str = "") -> str:
         table(*_agents(results)),
         table(*_scale(results)),
         "### Targets",
-        table(["Event", "Target", "Measured", "Verdict"], [astuple(each) for each in judge(results)], key_columns=2),
+        table(*_verdicts(results), key_columns=2),
     ]
     return "\n\n".join(blocks)
+
+
+def _verdicts(results: Results) -> _Table:
+    """The figures stand in the other tables, so only a miss repeats its own."""
+    rows = []
+    for each in judge(results):
+        words = {MET: MET, MISSED: f"{MISSED}: {each.measured}"}
+        rows.append([each.subject, each.target, words.get(each.outcome, ABSENT)])
+    return ["Event", "Target", "Verdict"], rows
 
 
 def _layouts(results: Results) -> _Table:

@@ -30,5 +30,4 @@ def renew(earlier: str, header: Row, rows: Sequence[Row], key_columns: int = 1) 
 
 
 def _is_empty(cells: Row) -> bool:
-    # A target without a measurement still has a verdict, which says so.
-    return not cells[0] or set(cells) == {ABSENT}
+    return set(cells) == {ABSENT}

@@ -1,4 +1,4 @@
-"""One set of variables with a value for each row of the table in docs/distributions.md, and how to read the rows."""
+"""One set of variables with a value for each setting that must outlast an upgrade, and how to read those."""
 
 import platform
 import re

@@ -62,11 +62,12 @@ FILES = [
     "heavy_load",
     "team",
     "export",
+    "readme",
 ]
 # Every commit gets these, but for their thorough tests, and any file that is not listed above.
 ALWAYS = {
     *("takeover", "node_loss", "faults", "heavy_load", "hold_does_no_harm", "twins", "modules"),
-    *("watched_rollouts", "drill", "export"),
+    *("watched_rollouts", "drill", "export", "readme"),
     *("release", "molecule", "newest_ansible", "real_names", "real_coredns", "alert_rules"),
 }
 

@@ -52,6 +52,18 @@ def test_an_edit_gives_a_lameduck_outlasts_an_upgrade_and_goes_without_a_later_o
     assert not lab.query("agent1", "db.apps.example").records
 
 
+def test_one_upstream_outlasts_an_upgrade_that_would_take_the_corefile_for_a_default(lab, run, dns):
+    lab.reset()
+    dns.patch("configmap/coredns", {"data": {"Corefile": dns.corefile.replace("cache 29", "cache 30")}})
+    resolver = lab.add_upstream({"only.example": "192.0.2.44", "example.com": "192.0.2.10"})
+    run.site(upstreams=[resolver.address], canary=False)
+    lab.upgrade()
+    assert resolver.address in dns.corefile
+    dns.wait_for_rollout()
+    assert lab.query("agent1", "only.example", from_pod=True).records == ["192.0.2.44"]
+    lab.reset()
+
+
 def test_a_bad_edit_is_undone(run, dns):
     corefile, spec = dns.corefile, dns.spec
     with dns.no_lookup_lost():

@@ -37,7 +37,7 @@ FORGOTTEN = {"k3s": ["resources", "static_hosts", "rewrites", "stub_zones"], "ku
 
 @pytest.fixture(scope="module")
 def release(request, tmp_path_factory):
-    """The tree of a release. Its ansible.cfg leads to its own collection."""
+    """The tree of a release."""
     # The tests run as root, who may not own the checkout.
     git = ["git", "-c", f"safe.directory={CHECKOUT}", "-C", CHECKOUT]
     archive = subprocess.run([*git, "archive", request.param], capture_output=True, check=False)

@@ -75,7 +75,7 @@ def test_cluster_that_started_without_dns_gets_it_and_node_names(lab, run, dns):
     summary = run.site().summary
     assert lab.query("server1", "server1").records == [lab.node("server1").address]
     assert "pinned" in summary
-    assert "rerun after a node joins" in summary
+    assert "Run site.yml after a join" in summary
     assert lab.exec(["test", "-e", DROP_IN], "server1").returncode != 0
 
     agent = lab.join("agent")

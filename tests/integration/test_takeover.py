@@ -128,7 +128,9 @@ def test_second_run_changes_nothing_and_shows_no_secret(lab, run, dns, monkeypat
     user = yaml.safe_load(lab.node("server1").read("/etc/rancher/k3s/k3s.yaml"))["users"][0]["user"]
     assert user["client-key-data"][40:100] not in outcome.output
     assert "lab-join-token" not in outcome.output
-    assert "********" not in outcome.output.split("Summary]")[1].split("\n", 1)[1].split("\nTASK [")[0]
+    assert "********" not in outcome.summary
+    assert outcome.last_task == "Result"
+    assert "All is well. Nothing was changed." in outcome.summary
 
 
 def test_pasting_the_printed_variables_changes_nothing(run, pasted):

@@ -1,4 +1,4 @@
-"""A real Kubernetes cluster in namespaces of one Linux machine. docs/lab.md is the manual."""
+"""A real Kubernetes cluster in namespaces of one Linux machine. docs/development/lab.md is the manual."""
 
 from typing import TYPE_CHECKING
 

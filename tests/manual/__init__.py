@@ -1,48 +1,65 @@
-"""Generates the variable reference from the role's argument specs."""
+"""Generates the reference: that of the modules and roles with antsibull-docs, and the list of findings."""
 
-import json
-import re
+import os
+import shutil
+import subprocess
+import tempfile
 from pathlib import Path
-from typing import Any
 
-import yaml
+from ansible_collections.clusterdns.coredns.plugins.module_utils._checks.catalogue import BY_QUESTION
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGE = ROOT / "docs/variables.md"
+REFERENCE = ROOT / "docs/reference"
+_PROGRAMS = ROOT / ".venv/bin"
+_PRIVATE = shutil.ignore_patterns("_on_host.py", "kubeadm_patch", "__pycache__")
+# The collection is not on Galaxy.
+_SETTINGS = """
+collection_url = {
+    * = ../../README.md
+}
+collection_install = {
+    * = ansible-galaxy collection install .
+}
+"""
+_FINDINGS = """\
+<!-- Generated from plugins/module_utils/_checks/catalogue.py by "make docs". -->
 
-INTRODUCTION = """\
-<!-- Generated from roles/cluster_dns/meta/argument_specs.yml by "make docs". -->
+# Findings
 
-# Variables
-
-None is required. Set them for all servers alike: in `group_vars`, in the play, or with `-e`.
-
-- Numbers and booleans may be strings, as `-e` and INI inventories give them. A list or mapping may be JSON text, and a
-  list of words may be separated by commas. An empty value means the default.
-- Some variables [stop the run](revisions.md) if they were in force and are undefined now.
-- A wrong value, a near miss of one of these names, or a value that differs between servers stops the run before any
-  change. Other names with the same prefix, such as `cluster_dns_ip`, are ignored, and one warning lists them.
-
-| Variable, or ↳ its key | Default | Meaning |
-| --- | --- | --- |
+The audit, the diagnosis and the drill share these findings. Each comes with its own remedy, and an id keeps its meaning
+in every release.
 """
 
 
-def variables_page() -> str:
-    specs = yaml.safe_load((ROOT / "roles/cluster_dns/meta/argument_specs.yml").read_text())
-    rows = []
-    for name, option in specs["argument_specs"]["main"]["options"].items():
-        rows.append(_row(f"`{name}`", option))
-        rows += [_row(f"↳ `{key}`", each) for key, each in option.get("options", {}).items()]
-    return INTRODUCTION + "".join(rows)
+def generated_pages() -> dict[str, str]:
+    """The text of each, by its file name."""
+    return {**_of_modules_and_roles(), "findings.md": _findings()}
 
 
-def _row(name: str, option: dict[str, Any]) -> str:
-    def shown(value: object) -> str:
-        return f"`{json.dumps(value).replace(chr(34), '')}`"
+def _of_modules_and_roles() -> dict[str, str]:
+    """antsibull-docs documents all that it finds, so it gets a copy without the private parts."""
+    with tempfile.TemporaryDirectory() as directory:
+        copy, pages = Path(directory, "ansible_collections/clusterdns/coredns"), Path(directory, "pages")
+        for name in "meta", "plugins", "roles":
+            shutil.copytree(ROOT / name, copy / name, ignore=_PRIVATE)
+        shutil.copy(ROOT / "galaxy.yml", copy)
+        pages.mkdir(0o700)
+        (settings := Path(directory, "antsibull.cfg")).write_text(_SETTINGS)
+        options = ["--use-current", "--squash-hierarchy", "--fail-on-error", "--no-add-antsibull-docs-version"]
+        options += ["--output-format=simplified-rst", f"--dest-dir={pages}"]
+        subprocess.run(
+            [_PROGRAMS / "antsibull-docs", f"--config-file={settings}", "collection", *options, "clusterdns.coredns"],
+            env=os.environ | {"ANSIBLE_COLLECTIONS_PATH": directory, "PATH": f"{_PROGRAMS}:{os.environ['PATH']}"},
+            cwd=directory,
+            stdin=subprocess.DEVNULL,
+            check=True,
+        )
+        return {page.name: page.read_text() for page in pages.iterdir()}
 
-    choices = ", ".join(map(shown, option.get("choices", [])))
-    default = "" if option.get("default") in (None, [], {}) else shown(option["default"])
-    meaning = re.sub(r"C\(([^()]*)\)", r"`\1`", option["description"])
-    meaning += f" It is one of {choices}." if choices else ""
-    return f"| {name} | {'required' if option.get('required') else default} | {meaning} |\n"
+
+def _findings() -> str:
+    lines = [_FINDINGS]
+    for question, findings in BY_QUESTION.items():
+        lines += [f"## {question}\n", "| Finding | Severity | Meaning |", "| --- | --- | --- |"]
+        lines += [*(f"| `{name}` | {severity} | {meaning} |" for name, (severity, meaning) in findings.items()), ""]
+    return "\n".join(lines)

@@ -1,3 +1,7 @@
-from manual import PAGE, variables_page
+from manual import REFERENCE, generated_pages
 
-PAGE.write_text(variables_page())
+pages = generated_pages()
+for earlier in REFERENCE.glob("*.rst"):
+    earlier.unlink()
+for name, text in pages.items():
+    (REFERENCE / name).write_text(text)

@@ -1,11 +1,15 @@
 """What "ansible-galaxy collection build" puts into the tarball."""
 
+import os
 import re
+import sys
 import tarfile
+from pathlib import Path
 
 import pytest
 import yaml
 from ansible_collections.clusterdns.coredns.plugins.module_utils._common.release import VERSION
+from lab.commands import run
 from lab.machine import CHECKOUT
 from unit import galaxy
 
@@ -50,6 +54,25 @@ def test_tarball_has_all_of_the_product(packed):
     paths = (path for directory in DIRECTORIES for path in (CHECKOUT / directory).rglob("[!.]*"))
     product = {str(path.relative_to(CHECKOUT)) for path in paths if path.is_file() and path.suffix != ".pyc"}
     assert product - packed == set()
+
+
+@pytest.mark.parametrize("source", ["git+file://$PWD", ".", "clusterdns-coredns-*.tar.gz"])
+def test_it_installs_from_inside_a_clone(tmp_path, source):
+    """With the clone's own ansible.cfg in force."""
+    galaxy.git_url(tmp_path / "clone")
+    script = f"ansible-galaxy collection build && ansible-galaxy collection install {source}"
+    environment = {"HOME": str(tmp_path), "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    run(["sh", "-c", script], env=environment, cwd=tmp_path / "clone")
+    assert (tmp_path / ".ansible/collections/ansible_collections/clusterdns/coredns/playbooks/site.yml").is_file()
+    assert run(["git", "status", "--porcelain"], cwd=tmp_path / "clone").stdout == ""
+
+
+def test_a_clone_runs_its_own_code_from_anywhere(tmp_path):
+    command = [Path(sys.executable).with_name("ansible-playbook"), "-vv", CHECKOUT / "playbooks/render.yml"]
+    galaxy.install(tmp_path, galaxy.build(tmp_path))
+    result = run([*command, "-e", "cluster_dns_image=coredns:1.12.3"], env=galaxy.environment(tmp_path), cwd=tmp_path)
+    assert f"task path: {CHECKOUT}/playbooks/collections/" in result.stdout
+    assert (tmp_path / "rendered/coredns-ha.yaml").is_file()
 
 
 def test_the_code_knows_the_collections_version():

@@ -1,4 +1,8 @@
-"""Tries a changed Corefile, image or pod template on one pod, which begins outside the Service."""
+"""Tries a changed Corefile, image or pod template on one pod, which begins outside the Service.
+
+If nothing speaks against it, it then serves one node, or a share of all where there is no same-node routing. It is
+bound to its node and has no priority, so nothing is evicted for it.
+"""
 
 from __future__ import annotations
 

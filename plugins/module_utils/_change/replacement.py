@@ -1,4 +1,8 @@
-"""Replaces DNS pods without dropping their queries: the old ones are detached, the new ones start, the old ones go."""
+"""Replaces DNS pods without dropping their queries: the old ones are detached, the new ones start, the old ones go.
+
+All new pods start beside the old ones, whatever the strategy says, which is for rollouts by others. The old ones leave
+the Service only when every ready node reaches the new ones. An undo and a restore go the same way.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Stops detached pods, once every node reaches the others and they are no longer asked."""
+"""Stops detached pods, once every node reaches the others and they are no longer asked.
+
+A pod leaves the Service by being marked not ready. It keeps its label k8s-app to the end, because NetworkPolicies let
+queries in by that.
+"""
 
 from __future__ import annotations
 

@@ -15,6 +15,7 @@ from .._observe.reading import read_temporary
 from .waiting import POLL_SECONDS, Waiter
 
 # Never 0. A pod that vanishes while it runs can crash a kubelet without QoS cgroups, whose pods then leave the Service.
+# Not 0: a deletion by force can crash a kubelet that runs without QoS cgroups.
 GRACE_SECONDS = 1
 _STOP_SECONDS = 10
 

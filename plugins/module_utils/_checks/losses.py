@@ -1,4 +1,9 @@
-"""Which names a change must keep, and which of them it has lost."""
+"""Which names a change must keep, and which of them it has lost.
+
+A record that the cluster or its files hold must stay the same. For one from a resolver, any other will do. A name may
+go if its object has left the cluster, if a variable says what becomes of it, or with the variable that brought it.
+Files from Secrets or from the node are not read, so their names are not compared.
+"""
 
 from __future__ import annotations
 

@@ -17,6 +17,7 @@ from .corefile import with_lameduck
 # With a limit of 0, a pod on a dead node loses its ReplicaSet, and the budget then blocks every drain.
 REVISIONS_KEPT = 10
 # With same-node routing, a hung pod fails all of its node's lookups until it is found unready.
+# With fewer than three failures, a replica on a busy node would drop out of the Service.
 QUICK_READINESS = {"periodSeconds": 1, "timeoutSeconds": 1, "failureThreshold": 3}
 _RELAXED = "Required anti-affinity with maxUnavailable 0 makes rollouts stick, so a spread by host takes its place."
 _SPREAD = {HOST_LABEL: "DoNotSchedule", ZONE_LABEL: "ScheduleAnyway"}

@@ -20,7 +20,7 @@ from .patches import apply_patches
 from .pod_checks import quantity
 
 KIB, MIB = 1 << 10, 1 << 20
-# These are fitted to the measurements in docs/memory.md.
+# These are fitted to the measurements in docs/development/benchmarks.md.
 PROGRAM_BYTES, _IDLE_BYTES = 40 * MIB, 10 * MIB
 _SERVICE_BYTES = _SLICE_BYTES = 4 * KIB
 _ENDPOINT_BYTES, _POD_BYTES, _CACHED_BYTES = 1.1 * KIB, 30 * KIB, 1.2 * KIB

@@ -5,6 +5,18 @@ argument_specs:
     description:
       - Alone, it leaves the cluster without DNS. Add C(clusterdns.coredns.k3s_manifest), or bring your own.
       - Once k3s has started on any server, it refuses every change. Use C(clusterdns.coredns.cluster_dns) then.
+      - Run it on all servers of the cluster together. It becomes root by itself.
+      - If C(k3s_manifest) follows in the same play, set that role's variables for the play, since this role checks them
+        before it writes anything.
+      - A C(coredns.yaml.skip) of your own is never overwritten or removed, so it keeps the add-on off after C(absent).
+      - The role's other task files are steps of C(clusterdns.coredns.cluster_dns). They check nothing, so do not call
+        them.
+    examples: |
+      - name: Keep k3s from installing its own CoreDNS
+        hosts: server
+        gather_facts: false
+        roles:
+          - clusterdns.coredns.k3s_addon
     options:
       k3s_addon_state:
         description: >-
@@ -29,59 +41,3 @@ argument_specs:
           The servers of this cluster, as host patterns. By default, the installer's group or the play's hosts.
         type: raw
         default: []
-
-  directory:
-    short_description: Create the manifests directory
-    description: &step
-      - A step of the role C(clusterdns.coredns.cluster_dns). It checks nothing, and out of order it can delete the
-        cluster's DNS. Use C(main) in your own play.
-    options: &servers
-      k3s_addon_server:
-        description: What the plan has for this server.
-        type: dict
-        required: true
-        options:
-          directory: &directory {description: The directory of the file., type: path, required: true}
-
-  skip:
-    short_description: Write coredns.yaml.skip
-    description: *step
-    options: *servers
-
-  unskip:
-    short_description: Remove coredns.yaml.skip
-    description: *step
-    options: *servers
-
-  disable:
-    short_description: Write the config drop-in that disables the add-on
-    description: *step
-    options: *servers
-
-  enable:
-    short_description: Remove that drop-in
-    description: *step
-    options: *servers
-
-  open:
-    short_description: Let all users read the directory of config drop-ins
-    description: *step
-    options: *servers
-
-  touch:
-    short_description: Make k3s look at coredns.yaml again
-    description: *step
-    options: *servers
-
-  restart:
-    short_description: Restart k3s, and wait for coredns.yaml
-    description: *step
-    options:
-      k3s_addon_server:
-        description: What the plan has for this server.
-        type: dict
-        required: true
-        options:
-          directory: *directory
-          command: {description: The command that restarts k3s., type: list, elements: str, required: true}
-          timeout: {description: The seconds to wait for the file., type: int, required: true}

@@ -6,6 +6,28 @@ argument_specs:
       - It writes the manifest that C(render.yml) would, and turns the built-in add-on off as C(k3s_addon) does.
       - It reads every variable of C(clusterdns.coredns.cluster_dns) that shapes the manifest, and not only those below.
       - Once k3s has started on any server, it refuses every change. Use C(clusterdns.coredns.cluster_dns) then.
+        While the files are as the variables ask, it passes and changes nothing.
+      - Run it on all servers of the cluster together, with the same variables. It becomes root by itself.
+      - Do not use it for a server that is to join a running cluster, whose settings its manifest would undo. The role
+        refuses that only if the inventory or k3s's C(server) setting shows the cluster.
+      - The role's other task files are steps of C(clusterdns.coredns.cluster_dns). They check nothing, so do not call
+        them.
+    examples: |
+      - name: Prepare cluster DNS only the first time
+        hosts: server
+        gather_facts: false
+        vars:
+          cluster_dns_image: rancher/mirrored-coredns-coredns:1.12.3
+        tasks:
+          - name: Look for k3s
+            ansible.builtin.stat:
+              path: /etc/rancher/k3s/k3s.yaml
+            register: kubeconfig
+
+          - name: Prepare the server
+            ansible.builtin.import_role:
+              name: clusterdns.coredns.k3s_manifest
+            when: not kubeconfig.stat.exists
     options:
       k3s_manifest_state:
         description: C(present) writes C(coredns-ha.yaml). C(absent) removes it, and leaves the add-on off.
@@ -39,43 +61,3 @@ argument_specs:
           The servers of this cluster, as host patterns. By default, the installer's group or the play's hosts.
         type: raw
         default: []
-
-  skip:
-    short_description: Write coredns-ha.yaml.skip
-    description: &step
-      - A step of the role C(clusterdns.coredns.cluster_dns). It checks nothing, and out of order it can delete the
-        cluster's DNS. Use C(main) in your own play.
-    options: &servers
-      k3s_manifest_server:
-        description: What the plan has for this server.
-        type: dict
-        required: true
-        options:
-          directory: &directory {description: The directory of the file., type: path, required: true}
-
-  unskip:
-    short_description: Remove coredns-ha.yaml.skip
-    description: *step
-    options: *servers
-
-  touch:
-    short_description: Make k3s look at coredns-ha.yaml again
-    description: *step
-    options: *servers
-
-  remove:
-    short_description: Remove coredns-ha.yaml
-    description: *step
-    options: *servers
-
-  write:
-    short_description: Write coredns-ha.yaml
-    description: *step
-    options:
-      k3s_manifest_server:
-        description: What the plan has for this server.
-        type: dict
-        required: true
-        options:
-          directory: *directory
-          content: {description: The manifest., type: str, required: true}

@@ -2,13 +2,13 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import yaml
+from lab.machine import ansible_environment
 from unit.role_files import ROLES
 
 # These serve a role that is used alone. cluster_dns calls all the others.
@@ -24,14 +24,6 @@ ENTRY_POINTS = sorted(
 @pytest.mark.parametrize("path", ENTRY_POINTS, ids=lambda path: f"{path.parts[-3]}/{path.stem}")
 def test_every_task_registers_where_the_run_looks_for_failures(path):
     assert {task.get("register") for task in yaml.safe_load(path.read_text())} == {f"{path.parts[-3]}_result"}
-
-
-@pytest.mark.parametrize("path", ENTRY_POINTS, ids=lambda path: f"{path.parts[-3]}/{path.stem}")
-def test_the_argument_spec_has_just_the_fields_that_the_tasks_use(path):
-    role = path.parts[-3]
-    specs = yaml.safe_load((ROLES / role / "meta/argument_specs.yml").read_text())["argument_specs"]
-    used = set(re.findall(rf"\b{role}_server\.(\w+)", path.read_text()))
-    assert set(specs[path.stem]["options"][f"{role}_server"]["options"]) == used
 
 
 def test_new_directories_get_their_modes_whatever_the_umask_and_old_ones_keep_theirs(tmp_path):
@@ -57,7 +49,7 @@ def test_new_directories_get_their_modes_whatever_the_umask_and_old_ones_keep_th
     play.write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
     result = subprocess.run(
         [Path(sys.executable).with_name("ansible-playbook"), play],
-        env=os.environ | {"ANSIBLE_PIPELINING": "true"},
+        env=os.environ | ansible_environment(ROLES.parent) | {"ANSIBLE_PIPELINING": "true"},
         umask=0o077,
         stdin=subprocess.DEVNULL,
         capture_output=True,

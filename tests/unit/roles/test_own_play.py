@@ -24,6 +24,11 @@ CONFIG, KUBECONFIG = "/etc/rancher/k3s/config.yaml", "/etc/rancher/k3s/k3s.yaml"
 DROP_IN = f"{CONFIG}.d/zz-clusterdns-coredns.yaml"
 UNIT = "/etc/systemd/system/k3s.service"
 PREPARED = {SKIP: OURS, FILE: OURS, DROP_IN: f"{OURS}disable+: [coredns]"}
+(OF_THE_MANUAL,) = re.findall(r"```yaml\n(.*?)```", (ROLES.parent / "docs/tasks/new-k3s.md").read_text(), re.DOTALL)
+
+
+def main_spec(role):
+    return yaml.safe_load((ROLES / role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]
 
 
 def put(root, files):
@@ -109,9 +114,7 @@ def test_the_argument_spec_has_the_real_defaults(role):
     defaults = {}
     for name in (role, "cluster_dns"):
         defaults |= yaml.safe_load((ROLES / name / "defaults/main.yml").read_text())
-    options = yaml.safe_load((ROLES / role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"][
-        "options"
-    ]
+    options = main_spec(role)["options"]
     assert f"{role}_state" in options
     assert {name: option.get("default") for name, option in options.items()}.items() <= defaults.items()
 
@@ -134,8 +137,7 @@ class Servers:
         path = write_play(self.directory, **{"hosts": "server", "roles": [MANIFEST], "vars": IMAGE, **play})
         return self.plays.attempt(self.inventory + more, *options, playbook=path)
 
-    def example(self, role, number, *options):
-        text = re.findall(r"```yaml\n(.*?)```", (ROLES / role / "README.md").read_text(), re.DOTALL)[number]
+    def example(self, text, *options):
         (self.directory / "example.yml").write_text(text)
         return self.plays.attempt(self.inventory, *options, playbook=self.directory / "example.yml")
 
@@ -166,9 +168,9 @@ def test_the_manifests_example_from_check_mode_to_an_adopted_cluster(servers, tm
     servers.plays.attempt(servers.inventory, *extra, playbook="render").succeeded()
     rendered = on_both({path.name: path.read_text() for path in (tmp_path / "rendered").iterdir()})
 
-    preview = servers.example("k3s_manifest", 0, "--check", "--diff").succeeded()
+    preview = servers.example(OF_THE_MANUAL, "--check", "--diff").succeeded()
     assert (preview.changed, "+  replicas: 3\n" in preview.output, servers.root.exists()) == (True, True, False)
-    assert servers.example("k3s_manifest", 0).succeeded().changed
+    assert servers.example(OF_THE_MANUAL).succeeded().changed
     assert servers.files == rendered
 
     put(servers.root, {"one/server/cred/passwd": ""})
@@ -180,9 +182,9 @@ def test_the_manifests_example_from_check_mode_to_an_adopted_cluster(servers, tm
 
 def test_the_other_examples_and_the_way_back(servers):
     skip = on_both({"coredns.yaml.skip": (ROLES / "k3s_addon/files/coredns.yaml.skip").read_text()})
-    assert servers.example("k3s_addon", 0).succeeded().changed
+    assert servers.example(main_spec("k3s_addon")["examples"]).succeeded().changed
     assert servers.files == skip
-    assert servers.example("k3s_manifest", 1).succeeded().changed
+    assert servers.example(main_spec("k3s_manifest")["examples"]).succeeded().changed
     assert len(servers.files) == 4
     back = [{"role": MANIFEST, "k3s_manifest_state": "absent"}, {"role": ADDON, "k3s_addon_state": "absent"}]
     assert servers.attempt(roles=back, vars={}).succeeded().changed

@@ -28,10 +28,6 @@ def test_the_argument_spec_has_the_same_variables_and_defaults():
     assert {name: option.get("default") for name, option in SPECS["main"]["options"].items()} == DEFAULTS
 
 
-def test_the_restore_describes_its_variables_as_the_main_entry_does():
-    assert SPECS["restore"]["options"].items() <= SPECS["main"]["options"].items()
-
-
 def test_the_example_and_every_listed_choice_are_taken():
     (play,) = yaml.safe_load(SPECS["main"]["examples"])
     assert parse_settings(play["roles"][0]).stub_zones

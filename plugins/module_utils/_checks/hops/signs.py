@@ -1,4 +1,8 @@
-"""Errors in the logs, and error counters that rise. Each belongs to a finding, or is one."""
+"""Errors in the logs, and error counters that rise. Each belongs to a finding, or is one.
+
+One that is logged or counted during the diagnosis fails it. So does an earlier one whose query still fails, or that
+names no query and is recent. Any other is only mentioned.
+"""
 
 from __future__ import annotations
 

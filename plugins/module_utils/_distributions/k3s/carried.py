@@ -1,4 +1,8 @@
-"""The changes that our manifest carries, the operator's and k3s's own, and the ConfigMap that remembers them."""
+"""The changes that our manifest carries, the operator's and k3s's own, and the ConfigMap that remembers them.
+
+Only the takeover carries changes, since a later edit cannot be told from drift. A variable replaces a carried value of
+the same thing and nothing else, and the carried value returns when the variable goes.
+"""
 
 from __future__ import annotations
 

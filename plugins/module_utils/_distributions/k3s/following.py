@@ -1,4 +1,8 @@
-"""What a later release of k3s has changed in its add-on. Every server stages that manifest when k3s starts."""
+"""What a later release of k3s has changed in its add-on. Every server stages that manifest when k3s starts.
+
+The operator's changes and variables win over k3s's, and so do our defaults, the count, the strategy and the Service's
+addresses. While the servers' files differ or are missing, the manifest keeps what it followed last.
+"""
 
 from __future__ import annotations
 

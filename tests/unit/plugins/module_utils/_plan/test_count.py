@@ -90,7 +90,9 @@ def test_two_autoscalers_are_refused(conflicting):
 @anywhere
 @pytest.mark.parametrize(("existing", "warned"), [([], True), ([horizontal(2, 9)], True), ([keda(2, 9)], False)])
 def test_a_missing_metrics_api_is_a_note_for_an_autoscaler_that_needs_it(site, existing, warned):
-    assert (f"Warning: {NO_METRICS}" in site.having(*existing).but(has_metrics=False).plan(autoscale=True).notes) is warned
+    assert (
+        f"Warning: {NO_METRICS}" in site.having(*existing).but(has_metrics=False).plan(autoscale=True).notes
+    ) is warned
 
 
 @anywhere

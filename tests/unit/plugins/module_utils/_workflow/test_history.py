@@ -206,7 +206,9 @@ def test_an_audit_with_no_variables_compares_with_the_latest_revision(dns):
 
 
 def test_the_status_shows_the_live_settings_and_the_newest_revision_first(dns):
-    assert dns.inspect("status").result["summary"] == ["All is well, as far as it was tested. The cluster has no revision."]
+    assert dns.inspect("status").result["summary"] == [
+        "All is well, as far as it was tested. The cluster has no revision."
+    ]
     dns.run(**ROOMY)
     dns.run(**ROOMY, **ZONE)
     outcome = dns.inspect("status")
