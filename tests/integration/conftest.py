@@ -7,7 +7,7 @@ from lab.tests.keeper import keeper
 
 from integration import sample
 from integration.dns_state import DnsState
-from integration.playbooks import Playbooks
+from integration.playbooks import Playbooks, forget_variables
 
 __all__ = ["keeper"]
 
@@ -32,7 +32,9 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="module")
 def lab(keeper, request):
-    return keeper.fresh(**request.module.SHAPE)
+    lab = keeper.fresh(**request.module.SHAPE)
+    forget_variables(lab)
+    return lab
 
 
 @pytest.fixture

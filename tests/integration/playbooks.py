@@ -164,6 +164,11 @@ class Playbooks:
             return json.loads(saved.read_text()), outcome
 
 
+def forget_variables(lab: Lab) -> None:
+    """For a lab that is stock again, so that one file's runs do not empty another's variables."""
+    _USED.pop(lab.name, None)
+
+
 def launch(
     lab: Lab, command: Sequence[str], environment: Mapping[str, str], output: IO[str] | int | None = subprocess.PIPE
 ) -> subprocess.Popen[str]:

@@ -29,9 +29,10 @@ from .._observe.vitals import read_counters
 from .._plan.plan import Plan
 from .._plan.probe_pod import MARK_PORTS, SERVICE_PORT
 from .probe_pods import ProbePods
-from .waiting import POLL_SECONDS, Waiter
+from .waiting import POLL_SECONDS, Waiter, judged
 
 FOLLOWS, LAGS, NO_DNS, SILENT = "follows", "lags", "has no DNS", "cannot be asked"
+_USUAL_SECONDS = 10
 # A proxy may well take a second, and a first try that has come too early should not cost more.
 _TRY_SECONDS = (0.5, 1, TIMEOUT_SECONDS)
 # So many that a pod which a node still has in its rules is all but sure to get one.
@@ -104,7 +105,7 @@ class Followers:
             pending = [node for node in ready if states.get(node) in (LAGS, SILENT)]
             if excused.issuperset(pending) or time.monotonic() > deadline:
                 break
-            self._waiter.report_progress(f"Waiting for the pods on {listing(pending)} to reach a new endpoint")
+            self._report(f"Waiting for the pods on {listing(pending)} to reach a new endpoint", deadline)
             self._waiter.sleep(POLL_SECONDS)
             states |= self.pods.on_each(pending, functools.partial(self._at_the_mark, port))
             # Where the new pods do harm, the watch knows it by now.
@@ -131,6 +132,10 @@ class Followers:
         idle = {name for name, (first, last) in counts.items() if first == last}
         return [pod for pod in pods if name_of(pod) not in idle]
 
+    def _report(self, wait: str, deadline: float) -> None:
+        seconds = self._waiter.lag_seconds - (deadline - time.monotonic())
+        self._waiter.report_progress(judged(wait, seconds, _USUAL_SECONDS))
+
     def ask_alone(self, pod: Obj, node: str, questions: Sequence[Question]) -> list[Check]:
         """From a probe pod on that node, and over UDP. The pod need not be ready."""
         port, deadline = self._point_mark_at([pod], even_unready=True), time.monotonic() + self._waiter.lag_seconds
@@ -140,7 +145,7 @@ class Followers:
 
         # The probe pod says SERVFAIL for want of a reply, and so also until the proxy has the port.
         while port and self.pods.on_each([node], is_led_there)[node] is False and time.monotonic() < deadline:
-            self._waiter.report_progress(f"Waiting for a reply of {name_of(pod)} to a pod on {node}")
+            self._report(f"Waiting for a reply of {name_of(pod)} to a pod on {node}", deadline)
             self._waiter.sleep(POLL_SECONDS)
         checks = self.pods.on_each([node], functools.partial(self._ask, port, questions))[node] if port else []
         return checks if isinstance(checks, list) else []

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from .._common.clock import seconds_since
 from .._common.errors import ApiError, DnsError
-from .._common.text import checksum
+from .._common.text import checksum, counted
 from .._common.threads import side_by_side
 from .._corefile.served import is_within
 from .._dns.client import Question, cluster_question
@@ -117,7 +117,7 @@ class ProbePods:
                 delete_if(self._api, ref_of(pod), gracePeriodSeconds=GRACE_SECONDS)
 
     def ask(self, nodes: Sequence[str], questions: Sequence[Question]) -> dict[str, Attempt]:
-        self._waiter.report_progress(f"Asking from pods on {len(nodes)} nodes")
+        self._waiter.report_progress(f"Asking from pods on {counted(len(nodes), 'node')}")
         return self.on_each(nodes, lambda node: self._ask_one(node, questions))
 
     def on_each(self, nodes: Sequence[str], work: Callable[[str], T]) -> dict[str, T | Unprobed]:

@@ -74,7 +74,7 @@ def outlook_in_words(status: Status, probes: Probes) -> str:
         )
     parts = [
         *note_if(exposed, f"a share of the lookups from {listing(exposed)} will fail {until}"),
-        *note_if(unmeasured, f"those from {listing(unmeasured)} should not fail, but that was not measured"),
+        *note_if(unmeasured, f"the lookups from {listing(unmeasured)} should not fail, but that was not measured"),
         *note_if(alive - exposed - unmeasured, "the other nodes ask their own replica and lose none"),
     ]
     return f"If a node with a replica is lost, {'; '.join(parts)}."

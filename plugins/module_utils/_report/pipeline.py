@@ -32,7 +32,7 @@ def stamp(purpose: str) -> Obj:
 
 def report_of_failure(purpose: str, cluster: str, message: str) -> Obj:
     """For a run that has not got to its findings. No variable lets it pass."""
-    found = asdict(finding(RUN_FAILED, [cluster], message, "")) | {"ignored": False}
+    found = asdict(finding(RUN_FAILED, [cluster], message, "Mend that, and run again.")) | {"ignored": False}
     unknown = dict.fromkeys(("distribution", "kubernetes_version", "workload"), "")
     verdict = {"findings": [found], "fail_on": ERROR, "passed": False, "verdict": message}
     return stamp(purpose) | {"cluster": cluster} | unknown | verdict

@@ -203,9 +203,11 @@ OF_A_DRILL = ("lookups-lost", "event-failed", "drill-inconclusive", "not-observe
 
 
 @pytest.mark.parametrize("name", [name for name in SEVERITIES if name not in OF_A_DRILL])
-def test_each_finding_names_its_objects_and_its_cause(name):
-    audit, words = CASES[name]
-    assert re.search(words, audit().text(name))
+def test_each_finding_names_its_objects_its_cause_and_a_remedy(name):
+    make, words = CASES[name]
+    audit = make()
+    assert re.search(words, audit.text(name))
+    assert all(each["remedy"] for each in audit.report["findings"])
 
 
 @pytest.mark.parametrize(
