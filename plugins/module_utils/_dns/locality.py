@@ -1,6 +1,7 @@
 """Whether the queries to the Service stay on the asker's node, by the counters of the replicas there.
 
-Cilium, Antrea and OVN-Kubernetes may route a pod's queries otherwise than its node's, so there only a pod's count.
+Cilium, Antrea and OVN-Kubernetes may route a pod's queries otherwise than its node's, so there only a pod's result
+counts as measured.
 """
 
 from __future__ import annotations

@@ -10,6 +10,7 @@
     ansible_connection: local
     ansible_host: localhost
 
-# One of step, probe, files, again, findings and idle.
+# One of step, probe, files, again, findings and idle. Once the run has ended, one host is enough.
 - name: Go on
   ansible.builtin.include_tasks: "{{ __cluster_dns.next | default('idle') }}.yml"
+  run_once: "{{ __cluster_dns.ending is defined }}"
