@@ -72,7 +72,8 @@ argument_specs:
       cluster_dns_max_unavailable:
         description: >-
           How many pods a rollout by kubectl or an upgrade may stop before their replacements are ready, as a number or
-          a percentage such as C(25%). C(auto) is 1, but 0 for a single replica and in C(per_node) mode.
+          a percentage such as C(25%). C(auto) is 1, but 0 for a single replica and in C(per_node) mode. With 1, a
+          lone pod that has a port of its node stops before its successor starts, which loses lookups.
         type: str
         default: auto
       cluster_dns_max_surge:
@@ -294,7 +295,8 @@ argument_specs:
       cluster_dns_canary:
         description: >-
           Whether the first pod with a changed Corefile, image or pod template must answer your names before it serves.
-          It serves one node before the rest follow in either case.
+          It serves one node before the rest follow in either case. Without it, the old and the new answers are compared
+          only after the rollout, and not at all if the run is killed before then.
         type: raw
         default: true
       cluster_dns_monitoring:
